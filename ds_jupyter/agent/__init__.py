@@ -1,0 +1,1 @@
+"""The quest worker and the agent that it runs."""

@@ -1,0 +1,1 @@
+"""One command table behind `%ds X` and `jupyter ds X`."""

@@ -1,0 +1,1 @@
+"""Background jobs: launch, supervision, logs, progress, executors and the sandbox."""

@@ -1,0 +1,1 @@
+"""Evidence: the metric contract, baselines, ideas, receipts and verdicts."""
