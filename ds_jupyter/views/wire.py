@@ -1,0 +1,172 @@
+"""Everything that travels to the browser. The TypeScript types are generated from this file.
+
+A card is a list of plain blocks. What a card says is decided once, in Python; the lab extension, the
+static HTML, the text and the widgets only know how to draw each block. Every string is text, never markup.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+CARD_MIME = "application/vnd.ds-jupyter.card+json"
+
+Tone = Literal["neutral", "active", "good", "warn", "bad"]
+
+
+class Wire(BaseModel):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+
+class CardRef(Wire):
+    """Names a card without a path, so that a saved notebook holds none and survives a move."""
+
+    quest: str = Field(description="The quest's uid")
+    kind: Literal["quest", "job", "evaluation", "results"]
+    id: str = ""
+
+
+class Text(Wire):
+    type: Literal["text"] = "text"
+    text: str
+    style: Literal["plain", "lead", "muted", "notice"] = "plain"
+    tone: Tone = "neutral"
+
+
+class Facts(Wire):
+    """Labelled values that flow along a line."""
+
+    type: Literal["facts"] = "facts"
+    items: list[tuple[str, str]]
+
+
+class Bar(Wire):
+    label: str
+    fraction: float | None = Field(description="From 0 to 1; null when the total is unknown")
+    detail: str
+    tone: Tone = "active"
+
+
+class Bars(Wire):
+    type: Literal["bars"] = "bars"
+    bars: list[Bar]
+
+
+class Code(Wire):
+    type: Literal["code"] = "code"
+    text: str
+    language: Literal["log", "shell", "diff"] = "log"
+
+
+class Picture(Wire):
+    source: str = Field(description="A data:image/...;base64 address")
+    caption: str
+
+
+class Pictures(Wire):
+    """Charts (SVG, in colours that suit both themes) and images that a job saved."""
+
+    type: Literal["pictures"] = "pictures"
+    pictures: list[Picture]
+
+
+class Cell(Wire):
+    text: str
+    tone: Tone | None = Field(default=None, description="Draws the text as a badge")
+    file: str | None = Field(default=None, description="Links to this quest-relative file")
+
+
+class Table(Wire):
+    type: Literal["table"] = "table"
+    columns: list[str]
+    rows: list[list[Cell]]
+
+
+class Remark(Wire):
+    role: Literal["user", "agent", "runtime"]
+    text: str
+    mark: str = Field(default="", description="Such as queued, read or writing")
+
+
+class Thread(Wire):
+    type: Literal["thread"] = "thread"
+    remarks: list[Remark]
+
+
+class Action(Wire):
+    label: str
+    verb: Literal["pause", "resume", "stop", "kill", "answer"]
+    target: str = Field(default="", description="The job to kill or the question to answer")
+    value: str = Field(default="", description="The answer")
+    primary: bool = False
+
+
+class Actions(Wire):
+    """Buttons. Drawn only while a card is live, never from a saved notebook."""
+
+    type: Literal["actions"] = "actions"
+    actions: list[Action]
+    note_prompt: str = Field(default="", description="If set, a text box whose content goes with the action")
+
+
+class Section(Wire):
+    """Blocks under a title that can be folded away."""
+
+    type: Literal["section"] = "section"
+    key: str = Field(description="Stable across updates, so that what the user unfolded stays so")
+    title: str
+    badge: Cell | None = None
+    open: bool = False
+    blocks: "list[Block]"
+
+
+Block = Annotated[
+    Text | Facts | Bars | Code | Pictures | Table | Thread | Actions | Section, Field(discriminator="type")
+]
+
+
+class Card(Wire):
+    """The payload of the card MIME type, and so a stored format."""
+
+    version: Literal[1] = 1
+    ref: CardRef
+    title: str
+    subtitle: str = ""
+    badge: Cell
+    blocks: list[Block]
+    milestone: str = Field(description="Changes when the card is worth saving again; ticks leave it alone")
+    finished: bool = Field(description="Nothing more happens unless the user acts")
+
+
+class Watch(Wire):
+    type: Literal["watch"] = "watch"
+    ref: CardRef
+
+
+class Unwatch(Wire):
+    type: Literal["unwatch"] = "unwatch"
+    ref: CardRef
+
+
+class CardUpdate(Wire):
+    type: Literal["card"] = "card"
+    card: Card
+    html: str | None = Field(description="With `text`, the static forms; sent when the milestone is new")
+    text: str | None
+    folder: str | None = Field(description="The quest folder as a contents path, if under the server's root")
+
+
+class CardMissing(Wire):
+    type: Literal["missing"] = "missing"
+    ref: CardRef
+    reason: str
+
+
+ClientMessage = Annotated[Watch | Unwatch, Field(discriminator="type")]
+ServerMessage = Annotated[CardUpdate | CardMissing, Field(discriminator="type")]
+
+
+class ActionRequest(Wire):
+    """The body of `POST api/quests/<uid>/action`."""
+
+    action: Action
+    note: str = ""
