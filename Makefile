@@ -1,0 +1,42 @@
+# ARGS goes to the program that a target runs, as in: make test ARGS="-k journal"
+PYTHON := .venv/bin/python
+# Kernels and jobs look programs up by name, so they get the PATH of an activated environment.
+ACTIVATED := PATH="$$PWD/.venv/bin:$$PATH"
+
+.PHONY: help setup demo test lint bench wire
+
+help:
+	@echo 'make demo   set up .venv and open the demo notebook in JupyterLab'
+	@echo 'make test   set up .venv and run all tests'
+	@echo 'make lint   check style, types, layers and generated code'
+	@echo 'make bench  run the benchmarks'
+	@echo 'make wire   regenerate labextension/src/wire.ts from wire.py'
+	@echo 'make setup  set up .venv, and rebuild the lab extension if its sources changed'
+
+setup:
+	@sh scripts/setup.sh
+
+# In a container the user is often root, whom Jupyter refuses unless told otherwise.
+demo: setup
+	$(ACTIVATED) $(PYTHON) -m jupyterlab --allow-root notebooks/demo.ipynb $(ARGS)
+
+test: setup
+	@sh scripts/find_browser.sh
+	$(ACTIVATED) $(PYTHON) -m pytest -n 3 $(ARGS)
+
+lint: setup
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+	.venv/bin/lint-imports
+	$(PYTHON) labextension/scripts/generate_wire.py --check
+	@$(PYTHON) scripts/build_extension.py --packages-only
+	cd labextension && npm run --silent lint
+
+bench: setup
+	$(ACTIVATED) $(PYTHON) -m bench $(ARGS)
+
+# Not after setup, whose build may be failing for want of the very types that this writes.
+wire:
+	@test -x $(PYTHON) || sh scripts/setup.sh
+	$(PYTHON) labextension/scripts/generate_wire.py

@@ -1,0 +1,22 @@
+import * as React from 'react';
+
+import type { Cell } from '../wire';
+import { ControlsContext } from './host';
+
+export function CellView({ cell: { text, tone, file } }: { cell: Cell }): React.ReactElement {
+  const open = React.useContext(ControlsContext)?.open;
+  const content =
+    tone === null ? (
+      text
+    ) : (
+      <span className="ds-Badge" data-tone={tone}>
+        {text}
+      </span>
+    );
+  if (file === null || !open) return <>{content}</>;
+  return (
+    <button type="button" className="ds-Link" title={`Open ${file}`} onClick={() => open(file)}>
+      {content}
+    </button>
+  );
+}
