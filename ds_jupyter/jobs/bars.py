@@ -32,6 +32,8 @@ _TQDM_TAIL = re.compile(
 )
 _TQDM_FRACTION = re.compile(rf"(?<![\w./])(?P<current>{_SCALED})/(?P<total>{_SCALED}|\?) $")
 _TQDM_COUNT = re.compile(rf"(?:^|(?<=: )|(?<=\| ))(?P<current>{_NUMBER})(?P<unit>[^\d:|][^:|]{{0,40}})? $")
+# tqdm scales a number to three digits, which tells the prefix in "7.00Mit" from the unit in "7Molecule".
+_THREE_DIGITS = re.compile(r"(?:\d\.\d\d|\d\d\.\d|\d{3})[kMGTPEZY]?")
 _TQDM_METER = re.compile(r"(?:(?<!\d)\d{1,3}(?:\.\d+)?%(?:\|[^|]*+\|)?|\|[^|]*+\|) *$")
 _KERAS = re.compile(
     r" *+(?P<current>\d++)/(?P<total>\d++|Unknown) (?:\[[=>.]++\] - |━++ |- )?"
@@ -116,14 +118,15 @@ def _tqdm(line: str) -> Progress | None:
     if not (tail := _tqdm_tail(line)):
         return None
     head = line[: tail.start()]
-    rate, unit = _rate(tail["rate"] or "")
     if count := _TQDM_FRACTION.search(head, max(0, len(head) - 80)):
+        rate, unit = _rate(tail["rate"] or "", scaled=bool(_THREE_DIGITS.fullmatch(count["current"])))
         current, total = _amount(count["current"]), _amount(count["total"])
     elif count := _TQDM_COUNT.search(head):
-        suffix = count["unit"] or ""
-        scaled = suffix.strip() != unit and suffix[:1] in _POWERS
-        current, total = _amount(count["current"] + suffix[:scaled]), None
-        unit = suffix[scaled:].strip()
+        scaled, suffix = bool(_THREE_DIGITS.fullmatch(count["current"])), count["unit"] or ""
+        rate, unit = _rate(tail["rate"] or "", scaled=scaled)
+        prefix = suffix[0] if scaled and suffix.strip() != unit and suffix[:1] in _POWERS else ""
+        current, total = _amount(count["current"] + prefix), None
+        unit = suffix.removeprefix(prefix).strip()
     else:
         return None
     if unit == "iB":
@@ -190,7 +193,7 @@ def _ruled(line: str) -> Progress | None:
     # Tables and headings are ruled too, but they show no time, or no amount.
     if not ((percent or amount) and (times or pace)):
         return None
-    rate, unit = _rate(pace[0] if pace else "")
+    rate, unit = _rate(pace[0] if pace else "", scaled=True)
     current = total = None
     if amount:
         size = amount["unit"] or ""
@@ -241,15 +244,14 @@ def _size(number: str, unit: str) -> float | None:
     return _amount(number + (unit[0] if unit[:1] in _POWERS else ""), 1024 if "iB" in unit else 1000)
 
 
-def _rate(text: str) -> tuple[float | None, str]:
+def _rate(text: str, scaled: bool) -> tuple[float | None, str]:
     """Units a second, and the unit, from such as "3.5it/s", "1.2MB/s", "2.00s/it" or "?it/s"."""
     if m := re.fullmatch(rf"({_SCALED})s/(?!s$)(.*)", text):
         seconds = _amount(m[1])
         return (1 / seconds if seconds else None), m[2].strip()
-    # A prefix is told from the first letter of a unit by the three digits that a scaled number has.
-    if m := re.fullmatch(rf"({_NUMBER}) ?([kKMGT]i?B)/s", text):
-        return _size(m[1], m[2].replace("i", "")), "B"
-    if m := re.fullmatch(rf"((?:\d\.\d\d|\d\d\.\d|\d{{3}})[kMG]|{_NUMBER}K(?=it)|{_NUMBER}|\?)(.*)/s", text):
+    if m := re.fullmatch(rf"({_NUMBER}) ?([kKMGT])i?B/s", text):
+        return _amount(m[1] + m[2]), "B"
+    if m := re.fullmatch(rf"({_SCALED if scaled else _NUMBER}|\?)(.*)/s", text):
         return _amount(m[1]), m[2].strip()
     return None, ""
 

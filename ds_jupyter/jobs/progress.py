@@ -111,7 +111,10 @@ _HINTS = [
 ]
 _UPS = re.compile(rb"((?:\x1b\[1?A)++)")
 _TOTAL = re.compile(rb"/ *+(\d++)")
-_JSON_NUMBER = re.compile(rb": ?-?(?:0|[1-9]\d{0,17})(?:\.\d++)?(?:[eE][+-]?\d++)?")
+# Only valid JSON is blanked out, so that a malformed marker cannot supersede a good one.
+_JSON_FIGURE = re.compile(
+    rb': ?(?:-?(?:0|[1-9]\d{0,17})(?:\.\d++)?(?:[eE][+-]?\d++)?|"(?<="desc": ")[^"\\\x00-\x1f]++")'
+)
 _FIGURES = b"0123456789 .#=>-\b" + bytes(range(128, 256))
 _LETTERS = bytes(byte for byte in range(128) if chr(byte).isalpha())
 _MANY_SHAPES = 16
@@ -148,7 +151,7 @@ def _by_shape(pieces: list[_Piece], ignored: bytes) -> dict[bytes, list[_Piece]]
         text, tag, marker = piece.raw.partition(_TAG)
         shape = text.translate(None, ignored) + b"/".join(_TOTAL.findall(text))
         if tag:
-            shape += tag + _JSON_NUMBER.sub(b":#", marker)
+            shape += tag + _JSON_FIGURE.sub(b":#", marker)
         groups.setdefault(shape, []).append(piece)
     return groups
 
