@@ -1,4 +1,4 @@
-"""Writes constraints.txt from the environment that runs it, which should be on the oldest Python supported."""
+"""Writes constraints.txt from the environment that runs it. Use the oldest supported Python."""
 
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
