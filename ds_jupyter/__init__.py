@@ -11,12 +11,13 @@ if TYPE_CHECKING:
 
     from ds_jupyter.emit import log_metrics, progress
     from ds_jupyter.errors import DsError
-    from ds_jupyter.quest import Experiment, Job, Quest
+    from ds_jupyter.handles import Experiment, Job
+    from ds_jupyter.quest import Quest
 
 __version__ = "0.1.0"
 __all__ = ["DsError", "Experiment", "Job", "Quest", "log_metrics", "progress"]
 
-_MODULES = {"DsError": "errors", "log_metrics": "emit", "progress": "emit"}
+_MODULES = {"DsError": "errors", "log_metrics": "emit", "progress": "emit", "Quest": "quest"}
 
 
 def __getattr__(name: str) -> object:
@@ -24,8 +25,8 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module 'ds_jupyter' has no attribute {name!r}")
     from importlib import import_module
 
-    module = _MODULES.get(name, "quest")
-    if module == "quest":
+    module = _MODULES.get(name, "handles")
+    if module in ("quest", "handles"):
         import_module("ds_jupyter.errors").require_posix()
     return getattr(import_module(f"ds_jupyter.{module}"), name)
 

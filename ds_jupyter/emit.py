@@ -18,9 +18,7 @@ T = TypeVar("T")
 _SECONDS_BETWEEN_MARKERS = 1.0
 
 
-def progress(
-    iterable: Iterable[T] | None = None, *, phase: str | None = None, **tqdm_options: Any
-) -> tqdm[T]:
+def progress(iterable: Iterable[T] | None = None, *, phase: str | None = None, **tqdm_options: Any) -> tqdm[T]:
     """A tqdm bar that redraws once a second and also prints progress markers, the last of them exact."""
     tqdm_options.setdefault("mininterval", _SECONDS_BETWEEN_MARKERS)
     bar: tqdm[T] = _marking_tqdm()(iterable, phase=phase, **tqdm_options)

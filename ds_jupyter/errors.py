@@ -18,6 +18,10 @@ class NotFound(DsError):
     """No quest, job or result has that name."""
 
 
+class TimedOut(DsError, TimeoutError):
+    """A wait has reached its limit. What was waited for goes on."""
+
+
 class Damaged(DsError):
     """A stored record is not what was written."""
 
@@ -34,9 +38,7 @@ class NewerFormat(DsError):
 
 def require_posix() -> None:
     if sys.platform == "win32":
-        raise DsError(
-            "ds_jupyter runs on Linux and macOS. On Windows, install it inside WSL (`wsl --install`)."
-        )
+        raise DsError("ds_jupyter runs on Linux and macOS. On Windows, install it inside WSL (`wsl --install`).")
 
 
 def explain_os_error(error: OSError) -> str:

@@ -73,9 +73,7 @@ def test_metrics_are_one_line(capsys):
     log_metrics({"val/loss": np.float32(0.5)}, step=np.int64(3), metrics=np.array([2]), worst=math.inf)
     out = capsys.readouterr().out
     assert out.count("\n") == 1
-    assert list(markers(out.encode(), METRIC)) == [
-        {"val/loss": 0.5, "metrics": 2, "worst": math.inf, "step": 3}
-    ]
+    assert list(markers(out.encode(), METRIC)) == [{"val/loss": 0.5, "metrics": 2, "worst": math.inf, "step": 3}]
 
 
 def test_metrics_are_flushed():

@@ -142,8 +142,7 @@ def _tqdm(line: str) -> Progress | None:
         unit=unit,
         rate=rate,
         eta=_seconds(tail["eta"]) if total else None,
-        extra={name.strip(): _value(value) for name, value in _POSTFIX.findall(postfix)}
-        or _named_values(postfix),
+        extra={name.strip(): _value(value) for name, value in _POSTFIX.findall(postfix)} or _named_values(postfix),
     )
 
 

@@ -457,12 +457,7 @@ class _State:
             if (y := _number(value)) is None or name == "v_num":
                 continue
             curve = self.curves.get(name)
-            if (
-                curve
-                and curve.source
-                and curve.source.total != bar.total
-                and _name(curve.source) != _name(bar)
-            ):
+            if curve and curve.source and curve.source.total != bar.total and _name(curve.source) != _name(bar):
                 # The loss on a validation bar is not the loss on the training bar.
                 name = f"{_name(bar).strip()} {name}".strip()
                 curve = self.curves.get(name)

@@ -126,9 +126,7 @@ def test_any_tqdm_bar_gives_its_count(current, more, elapsed, desc, in_ascii):
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
-@given(
-    st.sampled_from(BARS), st.integers(0, 80), st.sampled_from(["9" * 400, "e999", "0", "?", "k", "٣", "²"])
-)
+@given(st.sampled_from(BARS), st.integers(0, 80), st.sampled_from(["9" * 400, "e999", "0", "?", "k", "٣", "²"]))
 def test_a_damaged_bar_is_still_safe_json(example, at, damage):
     bar = parse_bar(example[0][:at] + damage + example[0][at:])
     assert bar is None or type(bar).model_validate_json(bar.model_dump_json()) == bar

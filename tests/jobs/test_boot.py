@@ -90,17 +90,15 @@ for each in workers: each.join()
         assert [line[1:] for line in lines if line[0] == name] == NUMBERS
 
 
-@pytest.mark.parametrize(
-    "change", ["sys.stdout.close()", "sys.stdout = io.TextIOWrapper(sys.stdout.detach())"]
-)
+@pytest.mark.parametrize("change", ["sys.stdout.close()", "sys.stdout = io.TextIOWrapper(sys.stdout.detach())"])
 def test_a_script_may_take_over_its_stdout(run, change):
     assert run(FLOOD + "import io\n" + change) == NUMBERS
 
 
 def test_unbuffered_output_is_left_alone(run):
-    assert run(
-        "import sys; print(sys.stdout.line_buffering, vars(sys.stdout.buffer).get('flush'))", "-u"
-    ) == ["False None"]
+    assert run("import sys; print(sys.stdout.line_buffering, vars(sys.stdout.buffer).get('flush'))", "-u") == [
+        "False None"
+    ]
 
 
 def test_the_shadowed_sitecustomize_runs_and_the_folder_leaves_the_path(run, tmp_path):

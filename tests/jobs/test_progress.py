@@ -192,9 +192,7 @@ def test_a_resumed_run_supersedes_the_steps_it_repeats():
 
 
 def test_postfix_values_make_a_curve_across_epochs():
-    train = [
-        draw(n, 2, prefix=f"epoch {e}", postfix=f"loss={e}.{n}, v_num=0") for e in (1, 2) for n in (1, 2)
-    ]
+    train = [draw(n, 2, prefix=f"epoch {e}", postfix=f"loss={e}.{n}, v_num=0") for e in (1, 2) for n in (1, 2)]
     reading = read(*train, draw(1, 5, prefix="val", postfix="loss=9"))
     assert reading.curves == {"loss": [(1, 1.1), (2, 1.2), (3, 2.1), (4, 2.2)], "val loss": [(1, 9)]}
     reading.feed(metric(step=7, loss=3) + draw(2, 2, postfix="loss=4"))

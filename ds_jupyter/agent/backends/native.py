@@ -1,0 +1,118 @@
+"""Replies from a model, through pydantic-ai."""
+
+import asyncio
+import json
+import os
+import random
+import time
+from contextlib import suppress
+
+from pydantic_ai import exceptions
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.messages import ModelResponse
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.tools import ToolDefinition
+
+from ds_jupyter.agent.backends import messages, providers
+from ds_jupyter.agent.conversation import ContextFull, Request
+from ds_jupyter.errors import DsError
+from ds_jupyter.store.records import CallUsage, ModelChoice, Reply
+from ds_jupyter.store.store import Store
+
+# Seconds before each new try. An address that does not answer is mostly a mistake, and should show soon.
+_PAUSES_WHEN_UNREACHABLE = (0.5, 2)
+_PAUSES_WHEN_BUSY = (1, 2, 5, 15, 30, 60)
+_LONGEST_RETRY_AFTER = 300
+_SHOW_EVERY = 0.1
+
+
+class Native:
+    def __init__(self, store: Store, choice: ModelChoice) -> None:
+        # The product makes no request that the user did not ask for.
+        os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = "1"
+        self._quest = store.folder.root
+        self._choice = choice
+        self._model: Model = providers.build(choice)
+        # One loop for all requests, because the model's connections belong to the loop that opened them.
+        self._loop = asyncio.new_event_loop()
+
+    def reply(self, request: Request) -> Reply | None:
+        return self._loop.run_until_complete(self._unless_cancelled(request))
+
+    async def _unless_cancelled(self, request: Request) -> Reply | None:
+        task = asyncio.create_task(self._with_retries(request))
+        while not (await asyncio.wait([task], timeout=0.05))[0]:
+            if request.cancelled():
+                task.cancel()
+                await asyncio.wait([task], timeout=0.5)
+                return None
+        return task.result()
+
+    async def _with_retries(self, request: Request) -> Reply:
+        tries = 0
+        while True:
+            try:
+                return await self._ask(request)
+            except exceptions.ModelContextWindowExceededError as error:
+                raise ContextFull(providers.explain(error, self._choice, self._model.base_url)) from error
+            except (exceptions.AgentRunError, exceptions.UserError) as error:
+                pause = _pause_after(error, tries)
+                if pause is None:
+                    raise DsError(providers.explain(error, self._choice, self._model.base_url)) from error
+            tries += 1
+            request.show("")
+            await asyncio.sleep(pause)
+
+    async def _ask(self, request: Request) -> Reply:
+        history = messages.to_messages(request.instructions, request.turns, self._quest)
+        tools = [
+            ToolDefinition(
+                name=tool.name, description=tool.description, parameters_json_schema=tool.parameters, strict=False
+            )
+            for tool in request.tools
+        ]
+        began = shown = time.monotonic()
+        async with model_request_stream(
+            self._model,
+            history,
+            model_settings={"max_retries": 0} if self._choice.base_url else {"max_retries": 0, "cache": True},
+            model_request_parameters=ModelRequestParameters(function_tools=tools),
+        ) as stream:
+            shown -= _SHOW_EVERY
+            async for _ in stream:
+                if time.monotonic() - shown >= _SHOW_EVERY and (text := stream.get().text):
+                    shown = time.monotonic()
+                    request.show(text)
+            response = stream.get()
+        return messages.to_reply(response, _usage(request, response, time.monotonic() - began))
+
+
+def _pause_after(error: Exception, tries: int) -> float | None:
+    lasting = exceptions.ModelRequestRejectedError | exceptions.ModelQuotaExceededError | exceptions.UserError
+    status = getattr(error, "status_code", None) or 500
+    if isinstance(error, lasting) or (status < 500 and status not in (408, 409, 429)):
+        return None
+    busy = isinstance(error, exceptions.ModelHTTPError) or getattr(error, "in_stream", False)
+    pauses = _PAUSES_WHEN_BUSY if busy else _PAUSES_WHEN_UNREACHABLE
+    asked = float(getattr(error, "retry_after", None) or 0)
+    if tries >= len(pauses) or asked > _LONGEST_RETRY_AFTER:
+        return None
+    return max(asked, pauses[tries] * random.uniform(0.7, 1))
+
+
+def _usage(request: Request, response: ModelResponse, seconds: float) -> CallUsage:
+    usage = response.usage
+    if not usage.input_tokens and not usage.output_tokens:
+        sent = [request.instructions, *(json.dumps(vars(tool)) for tool in request.tools), *map(str, request.turns)]
+        characters = sum(map(len, sent)) + len(response.text or "") + sum(len(str(c.args)) for c in response.tool_calls)
+        return CallUsage(seconds=round(seconds, 3), estimated_tokens=characters // 4)
+    cost = None
+    with suppress(LookupError, ValueError, AssertionError):
+        cost = float(response.cost().total_price)
+    return CallUsage(
+        seconds=round(seconds, 3),
+        input_tokens=usage.input_tokens,
+        cached_tokens=usage.cache_read_tokens or None,
+        output_tokens=usage.output_tokens,
+        cost=cost,
+    )

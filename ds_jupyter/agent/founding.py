@@ -1,0 +1,99 @@
+"""Setting up a new quest from what the user typed."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from ds_jupyter.agent import models
+from ds_jupyter.agent.steering import AUTONOMOUS_BUDGET
+from ds_jupyter.errors import DsError
+from ds_jupyter.research.git import Repository
+from ds_jupyter.store import index, mailbox, secrets
+from ds_jupyter.store.amounts import Amount, count, seconds
+from ds_jupyter.store.environment import Environment
+from ds_jupyter.store.events import Configured, Created
+from ds_jupyter.store.files import locked
+from ds_jupyter.store.folder import QuestFolder
+from ds_jupyter.store.records import Approve, Budget, Mode, Placement
+from ds_jupyter.store.store import Store
+from ds_jupyter.store.text import shorten
+
+WORKFLOWS = ("standard",)
+
+
+def charter(goal: str, title: str | None, workflow: str) -> Created:
+    mailbox.check_text(goal, "goal")
+    if workflow not in WORKFLOWS:
+        raise DsError(f"There is no workflow {workflow!r}. Choose from: {', '.join(WORKFLOWS)}.")
+    title = shorten(secrets.masker()(title or goal.strip().splitlines()[0]), 120)
+    return Created(
+        id="", uid=os.urandom(8).hex(), title=title, goal=goal, workflow=workflow, seed_salt=os.urandom(8).hex()
+    )
+
+
+def budget(mode: Mode, current: Budget | None, time: Amount, tokens: Amount, cost: Amount, runs: Amount) -> Budget:
+    limits = (current or (AUTONOMOUS_BUDGET if mode == "autonomous" else Budget())).model_dump()
+    for name, given in (("seconds", time), ("tokens", tokens), ("cost", cost), ("runs", runs)):
+        if given is not None:
+            limits[name] = (
+                None if str(given).lower() == "none" else seconds(given) if name == "seconds" else count(given)
+            )
+    return Budget.model_validate(limits)
+
+
+def setup(
+    mode: Mode,
+    approve: Approve | None,
+    model: str | None,
+    base_url: str | None,
+    limits: Budget,
+    grant: Sequence[str],
+    placement: Placement,
+) -> Configured:
+    for name in grant:
+        secrets.check_key_name(name)
+    chosen = models.choose(model, base_url)
+    return Configured(mode=mode, approve=approve, model=chosen, budget=limits, granted=list(grant), placement=placement)
+
+
+def found(folder: Path, python: str | None, created: Created, configured: Configured, id: str | None) -> Store:
+    def fill(draft: Store, root: Path) -> None:
+        # A replay has an empty project of its own, so that it neither sees nor depends on the user's files.
+        project = root / "replay" / "project" if created.replay else folder
+        if created.replay:
+            (draft.folder.root / project.relative_to(root)).mkdir(parents=True)
+        environment = Environment.here(QuestFolder(root), project, python).save(draft.folder)
+        draft.append(
+            created.model_copy(update={"id": root.name}), configured.model_copy(update={"environment": environment})
+        )
+        # Plain jobs need no git. What does need it says so when it is missing.
+        if shutil.which("git"):
+            Repository(draft.folder)
+
+    return index.create(folder, id, "scratch" if created.scratch else "demo" if created.replay else created.title, fill)
+
+
+def default_or_scratch(folder: Path, python: str | None) -> Store:
+    with locked(index.prepare_quests_dir(folder) / ".scratch.lock"):
+        if (root := index.default(folder)) and not (store := Store(root)).state.replay:
+            index.register(store)
+            return store
+        created = charter("Jobs and experiments started by hand", None, "standard")
+        return found(folder, python, created.model_copy(update={"scratch": True}), Configured(), None)
+
+
+def environment_now(store: Store, python: str | None, *, whole: bool) -> str | None:
+    """The quest's environment with this process's way of reaching a model, or with `whole` all of this process's.
+
+    None if that changes nothing.
+    """
+    folder, current = store.folder, store.state.environment
+    recorded = Environment.load(folder, current) if folder.environment(current).exists() or not whole else None
+    project = recorded.project(folder) if recorded else None
+    here = Environment.here(folder, project if project and project.is_dir() else None, python)
+    if recorded and not whole:
+        connection = {name: value for name, value in here.variables.items() if models.CONNECTION.fullmatch(name)}
+        here = recorded.model_copy(update={"variables": recorded.variables | connection})
+    id = here.save(folder)
+    return None if id == current else id

@@ -1,0 +1,167 @@
+"""The agent loop. Each step reads where the journal stands, does one thing, and records it."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+from ds_jupyter.agent import briefing, continuation, steering, tools
+from ds_jupyter.agent.backends import backend_for
+from ds_jupyter.agent.conversation import Backend, ContextFull, Conversation, Request
+from ds_jupyter.agent.tools.context import Context, Park
+from ds_jupyter.agent.tools.tool import InvalidCall
+from ds_jupyter.errors import DsError, explain_os_error
+from ds_jupyter.jobs import lifecycle
+from ds_jupyter.research import results, workspaces
+from ds_jupyter.store import secrets
+from ds_jupyter.store.events import (
+    Answered,
+    Event,
+    Faulted,
+    Halted,
+    NewsTaken,
+    Parked,
+    Posted,
+    Replied,
+    ToolReturned,
+    ToolStarted,
+)
+from ds_jupyter.store.files import write_whole
+from ds_jupyter.store.records import ModelChoice
+from ds_jupyter.store.settings import load_settings
+from ds_jupyter.store.store import Store
+
+_OUTCOME_UNKNOWN = (
+    "The agent was restarted during this call, which may or may not have taken effect. Check before repeating it."
+)
+
+
+class Agent:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._conversation = Conversation(store)
+        self._backend: tuple[ModelChoice | None, Backend] | None = None
+
+    def step(self) -> bool:
+        """Returns False if there was nothing to do."""
+        move = continuation.next_move(self._store.state, self._store.clock())
+        try:
+            if move == "act":
+                self._act()
+            elif move == "think" and self._may_think():
+                self._think()
+        except DsError as error:
+            # Dropped, so that mended keys are read when the quest goes on.
+            self._backend = None
+            self._store.append(Faulted(reason=str(error)))
+        return move != "rest"
+
+    def _may_think(self) -> bool:
+        with self._store.edit() as state:
+            if state.halt:
+                return False
+            if spent := continuation.over_budget(state):
+                reason = f"{spent} {results.statement(state)}"
+                self._store.append(Halted(halt="paused", reason=reason, source="budget"))
+                return False
+            if stuck := continuation.stuck(state):
+                raise DsError(stuck)
+        return True
+
+    def _think(self, *, fresh: bool = False) -> None:
+        store = self._store
+        talk = store.state.talk
+        fresh = fresh or not talk.context_seq or self._conversation.size() > load_settings().context_limit_kb * 1024
+        if not self._backend or self._backend[0] != store.state.model:
+            self._backend = store.state.model, backend_for(store)
+        has_user_acted = fresh or talk.prodded or continuation.has_mail(store.state)
+        replaced = workspaces.take_project(store) if has_user_acted else []
+        with store.edit():
+            if prompt := briefing.compose(store, fresh=fresh, replaced=replaced):
+                store.append(prompt)
+        model = store.state.model
+        request = Request(
+            instructions=briefing.guide("system"),
+            turns=self._conversation.turns(),
+            tools=[tool.schema for tool in tools.offered(talk.stage or store.state.stage)],
+            show=self._show,
+            cancelled=lambda: store.state.halt is not None or store.state.model != model,
+        )
+        try:
+            reply = self._backend[1].reply(request)
+        except ContextFull:
+            if fresh:
+                raise
+            return self._think(fresh=True)
+        finally:
+            store.folder.draft_reply.unlink(missing_ok=True)
+        if reply:
+            had_mail = any(mail.sent for mail in store.state.unread.values())
+            silent = not reply.text.strip() and all(call.name != "interact" for call in reply.calls)
+            receipt = [Posted(role="runtime", kind="notice", text="The agent has read your message.")]
+            store.append(Replied(reply=reply), *(receipt if had_mail and silent else []))
+        return None
+
+    def _show(self, text: str) -> None:
+        with suppress(OSError):
+            write_whole(self._store.folder.draft_reply, secrets.masker()(text))
+
+    def _act(self) -> None:
+        store = self._store
+        with store.edit() as state:
+            if state.halt:
+                return
+            talk = state.talk
+            call, cut_off = talk.calls[0], talk.started
+            context = Context(store, talk.call_key, woken=talk.parked)
+            unanswered = talk.parked.question if talk.parked and talk.parked.question in state.questions else None
+            superseded = [Answered(id=unanswered, choice=None, source="mail")] if unanswered else []
+            store.append(*superseded, ToolStarted())
+            before = set(state.work)
+        tool = tools.TOOLS.get(call.name)
+        events: list[Event]
+        try:
+            if cut_off and tool and not tool.repeatable:
+                raise DsError(_OUTCOME_UNKNOWN)
+            events = [_run(context, call.name, call.arguments)]
+        except Park as park:
+            events = [*filter(None, [park.question]), park.parked]
+        except DsError as error:
+            events = [ToolReturned(text=str(error), outcome="invalid" if isinstance(error, InvalidCall) else "failed")]
+        if store.append(*events).halt == "stopped":
+            # The stop came while this call was starting something, and so missed it.
+            steering.end_work(store, [id for id in store.state.work if id not in before])
+
+
+def _run(context: Context, name: str, arguments: str) -> ToolReturned:
+    if name not in tools.TOOLS:
+        offered = ", ".join(tool.name for tool in tools.offered(context.store.state.stage))
+        raise InvalidCall(f"There is no tool {name!r}. The tools are: {offered}.")
+    tool = tools.TOOLS[name]
+    try:
+        result = tool.function(context, **tool.parse(arguments))
+    except OSError as error:
+        raise DsError(explain_os_error(error)) from error
+    return ToolReturned(text=result) if isinstance(result, str) else result
+
+
+def call_directly(store: Store, name: str, arguments: str, look: Callable[[], object]) -> ToolReturned:
+    """One tool, for a program of the user's. Where the loop would park, this waits, calling `look`."""
+    context = Context(store, f"direct-{os.urandom(6).hex()}", direct=True)
+    while True:
+        try:
+            result = _run(context, name, arguments)
+        except Park as park:
+            if park.question:
+                store.append(park.question)
+            parked = park.parked
+
+            def is_over(parked: Parked = parked) -> bool:
+                look()
+                return continuation.has_ended(parked, store.state, store.clock())
+
+            lifecycle.wait_until(is_over, None)
+            context = Context(store, context.key, woken=parked, direct=True)
+        else:
+            if result.news:
+                store.append(NewsTaken(news=result.news))
+            return result

@@ -1,0 +1,75 @@
+"""Which model a quest uses. Nothing here imports a model SDK."""
+
+import re
+from urllib.parse import urlsplit
+
+from ds_jupyter.errors import DsError
+from ds_jupyter.store import secrets
+from ds_jupyter.store.records import ModelChoice
+from ds_jupyter.store.settings import load_settings
+
+# In order of preference, when only a key says which provider the user has.
+DEFAULTS = {
+    "ANTHROPIC_API_KEY": "anthropic:claude-sonnet-5-5",
+    "OPENAI_API_KEY": "openai:gpt-6.1-sol",
+    "GOOGLE_API_KEY": "google:gemini-3.8-flash",
+    "GEMINI_API_KEY": "google:gemini-3.8-flash",
+}
+# The key for a server named by --base-url. A provider's key is not sent to an address that is not theirs.
+SERVER_KEY = "DS_API_KEY"
+_KEYS = {
+    "anthropic": ("ANTHROPIC_API_KEY",),
+    "openai": ("OPENAI_API_KEY",),
+    "google": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+}
+_FAMILIES = {"anthropic": r"claude", "openai": r"gpt|o\d", "google": r"gemini"}
+RECORDING_PREFIX = "recording:"
+# Variables that decide how a model is reached. They come from the quest, not from whoever woke its worker.
+CONNECTION = re.compile(r".*_(BASE_URL|PROXY|API_BASE|CA_BUNDLE)|SSL_CERT_.*", re.IGNORECASE)
+
+
+def full_name(choice: ModelChoice) -> str:
+    family = next((provider for provider, start in _FAMILIES.items() if re.match(start, choice.name)), None)
+    return f"{family}:{choice.name}" if family and not choice.base_url else choice.name
+
+
+def key_names(choice: ModelChoice) -> tuple[str, ...]:
+    provider = full_name(choice).partition(":")[0]
+    if choice.base_url:
+        return (SERVER_KEY, *(_KEYS["openai"] if provider == "openai" else ()))
+    return _KEYS.get(provider, ())
+
+
+def choose(name: str | None, base_url: str | None, current: ModelChoice | None = None) -> ModelChoice | None:
+    """What the user gave, else what the quest was given before, else what the settings or the keys suggest."""
+    settings = load_settings()
+    given_before = current if current and not current.found else None
+    if name or base_url:
+        name = name or (current.name if current else settings.model)
+        if not name:
+            raise DsError("--base-url needs --model, the name by which that server knows the model.")
+        # A bare name corrects the model on the same server; provider:name leaves that server.
+        known = current or settings
+        same_server = (
+            known.base_url if name.partition(":")[0] not in ("anthropic", "openai", "google", "ollama") else None
+        )
+        return _checked(ModelChoice(name=name, base_url=base_url or same_server))
+    if given_before:
+        return given_before
+    if settings.model:
+        return _checked(ModelChoice(name=settings.model, base_url=settings.base_url, found=True))
+    keys = secrets.available()
+    return next((ModelChoice(name=model, found=True) for key, model in DEFAULTS.items() if key in keys), current)
+
+
+def _checked(choice: ModelChoice) -> ModelChoice:
+    if choice.base_url:
+        try:
+            address = urlsplit(choice.base_url)
+        except ValueError as error:
+            raise DsError(f"The base URL cannot be read: {error}.") from error
+        if address.password or address.query:
+            raise DsError(f"Keep keys out of the base URL. Store one with `jupyter ds key {SERVER_KEY}`.")
+        if address.scheme not in ("http", "https") or not address.hostname:
+            raise DsError(f"The base URL must look like http://localhost:8000/v1, and {choice.base_url!r} does not.")
+    return choice

@@ -1,0 +1,57 @@
+"""Jobs and trials, put into words for the model."""
+
+from ds_jupyter.jobs import excerpt, lifecycle
+from ds_jupyter.jobs.status import JobStatus, describe
+from ds_jupyter.research import reports, results
+from ds_jupyter.research.advance import case_of
+from ds_jupyter.research.summary import reference_name
+from ds_jupyter.store.state import TrialRecord
+from ds_jupyter.store.store import Store
+from ds_jupyter.store.text import shorten
+
+
+def report(store: Store, id: str) -> str:
+    if record := store.state.trials.get(id):
+        return _trial(store, record)
+    status, _ = describe(store, id)
+    return f"{job_line(status)}\n{excerpt.ending(lifecycle.folder_of(store, id))}"
+
+
+def job_line(status: JobStatus) -> str:
+    facts = [f"{status.id}: {status.outcome}"]
+    if status.seconds is not None:
+        facts[0] += f" {'after' if status.ended else 'for'} {status.seconds:.0f} s"
+    if (progress := status.progress) and not status.ended:
+        facts.append(f"progress {progress.model_dump_json(exclude_none=True, exclude_defaults=True)}")
+    if status.silent_seconds is not None:
+        fields = ("silent_seconds", "progress_age_seconds", "signal_age_seconds", "watchdog_overdue")
+        facts += [f"{name}={getattr(status, name)}" for name in fields if getattr(status, name) is not None]
+    if status.comment and status.comment.expected_signal:
+        facts.append(f"you expected: {status.comment.expected_signal}")
+    return "; ".join([*facts, f"`{shorten(status.command, 120)}`"])
+
+
+def _trial(store: Store, record: TrialRecord) -> str:
+    state, judgement = store.state, record.judgement
+    if record.active or not judgement:
+        return f"{record.id}: running, with {len(record.receipts)} run(s) done."
+    result = results.result_of(state, record)
+    against = f" against {reference_name(record.trial)}" if judgement.comparison else ""
+    lines = [f"{record.id}: {results.label(record)}{against}. {judgement.reason}", results.figures_text(record)]
+    lines += [results.comparison_text(other) for other in judgement.others]
+    if judgement.held_out:
+        lines.append(f"Held out: {results.comparison_text(judgement.held_out)}")
+    if not judgement.verdict:
+        name = result.contract.primary.name
+        values = (r.metrics[name] for r in result.receipts if r.run.phase == "screen")
+        lines.append(f"By seed: {', '.join(map(results.figure, values))}")
+    if record.summary:
+        lines.append(f"Evaluation summary: {record.summary.model_dump_json()}")
+    if judgement.verdict == "failed" and not record.cancelled and (failure := case_of(store, record).failure):
+        job = (failure.scored_in or failure.folder).rpartition("/")[2]
+        lines.append(f"Log of {job}:\n{excerpt.ending(lifecycle.folder_of(store, job))}")
+    campaign = state.campaigns.get(record.id.partition(".")[0])
+    slices = [state.trials.get(campaign.trial_id(part)) for part in campaign.slices] if campaign else []
+    if campaign and all(s and not s.active and s.changed_seq <= record.changed_seq for s in slices):
+        lines.append(f"That completes the campaign.\n{reports.campaign_page(state, campaign)}")
+    return "\n".join(filter(None, lines))

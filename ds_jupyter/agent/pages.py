@@ -1,0 +1,50 @@
+"""The quest's own files for people: quest.yaml, brief.md, plan.md, status.md and SUMMARY.md."""
+
+import json
+
+from ds_jupyter.agent.continuation import status_of
+from ds_jupyter.research import reports, results
+from ds_jupyter.research.reports import inert
+from ds_jupyter.store.events import FORMAT
+from ds_jupyter.store.state import State
+from ds_jupyter.store.store import Store
+
+
+def publish(store: Store, *, everything: bool = False) -> None:
+    if everything or reports.published_seq(store) != store.state.seq:
+        reports.publish(store, _pages, everything=everything)
+
+
+def _pages(state: State) -> dict[str, str]:
+    status, reason = status_of(state, state.at)
+    facts = {"version": FORMAT, "quest_id": state.id, "title": state.title, "mode": state.mode}
+    facts |= {"workflow": state.workflow, "status": status, "stage": state.stage, "replay": state.replay}
+    return {
+        # A JSON value is also a YAML value.
+        "quest.yaml": "".join(f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in facts.items()),
+        "brief.md": f"# Goal\n\n{state.goal}\n",
+        "plan.md": _plan(state),
+        "status.md": f"# {status}\n\nMode: {state.mode}. Stage: {state.stage}.\n\n{inert(reason)}\n",
+        "SUMMARY.md": summary_page(state),
+    }
+
+
+def _plan(state: State) -> str:
+    def row(id: str) -> list[object]:
+        idea, record = state.ideas[id], state.trials.get(id)
+        outcome = results.label(record) if record else "not run"
+        return [id, idea.parent or "", idea.hypothesis, idea.criterion, outcome]
+
+    table = reports.table(["Idea", "Parent", "Hypothesis", "Success criterion", "Outcome"], map(row, state.ideas))
+    return f"# Plan\n\n{table if state.ideas else 'No idea has been submitted yet.'}\n"
+
+
+def summary_page(state: State) -> str:
+    parts = [f"# {inert(state.title)}", inert(state.replay or ""), inert(results.statement(state))]
+    parts += [f"The baseline of contract v{version} was waived: {inert(why)}" for version, why in state.waivers.items()]
+    if state.halt == "completed":
+        parts += ["## The agent's summary", *map(inert, state.halt_reason.split("\n\n"))]
+    if state.trials:
+        parts += ["## Every trial", reports.trials_table(state, state.trials.values())]
+    parts += [f"#{reports.campaign_page(state, campaign)}" for campaign in state.campaigns.values()]
+    return "\n\n".join(filter(None, parts)).rstrip() + "\n"

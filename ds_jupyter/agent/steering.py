@@ -1,0 +1,115 @@
+"""What the user can do to a running quest. Each is one change to the journal, which the worker follows."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal
+
+from ds_jupyter.agent import continuation, models
+from ds_jupyter.errors import DsError, NotFound
+from ds_jupyter.jobs import lifecycle
+from ds_jupyter.research import advance
+from ds_jupyter.store import mailbox
+from ds_jupyter.store.events import Answered, Asked, Configured, Halted, Resumed
+from ds_jupyter.store.records import Approve, Budget, Mode, ModelChoice
+from ds_jupyter.store.store import Store
+
+# An Autonomous quest is never without limits unless the user lifts them.
+AUTONOMOUS_BUDGET = Budget(seconds=12 * 3600, tokens=10_000_000, cost=25, runs=400)
+_APPROVALS: dict[str, Literal["once", "always", "refuse"]] = {
+    **dict.fromkeys(("once", "yes", "y", "ok", "approve", "allow"), "once"),
+    **dict.fromkeys(("refuse", "no", "n", "deny", "reject"), "refuse"),
+    "always": "always",
+}
+
+
+def pause(store: Store, source: str) -> None:
+    with store.edit() as state:
+        if not state.halt:
+            store.append(
+                Halted(halt="paused", reason="Paused. Jobs go on; `ds resume` continues the agent.", source=source)
+            )
+
+
+def stop(store: Store, source: str, *, keep_jobs: bool = False) -> None:
+    reason = (
+        f"Stopped{', with its jobs left running' if keep_jobs else ''}. A new message or `ds resume` starts it again."
+    )
+    try:
+        with store.edit() as state:
+            if state.halt not in ("stopped", "completed"):
+                store.append(Halted(halt="stopped", reason=reason, source=source))
+    finally:
+        # Also when the journal cannot be written: a full disk is a common reason to stop.
+        end_work(store, [] if keep_jobs else store.state.work)
+
+
+def end_work(store: Store, ids: Sequence[str], reason: str = "quest stopped", *, force: bool = False) -> None:
+    """Stop jobs and trials. Plain jobs go first, since stopping those writes nothing to the journal."""
+    for id in sorted(ids, key=store.state.trials.__contains__):
+        if id in store.state.trials:
+            advance.cancel(store, id, reason)
+        else:
+            lifecycle.kill(store, id, reason=reason, force=force)
+
+
+def model_now(store: Store, name: str | None = None, base_url: str | None = None) -> ModelChoice | None:
+    """The quest's model, if the user or their settings now choose another."""
+    current = store.state.model
+    chosen = models.choose(name, base_url, current)
+    return None if chosen == current else chosen
+
+
+def resume(store: Store, source: str, changes: Configured) -> None:
+    with store.edit() as state:
+        mended = [changes] if changes != Configured() else []
+        # A quest that is already going needs no push.
+        busy = continuation.status_of(state, store.clock())[0] in ("running", "waiting")
+        if mended or not busy:
+            store.append(*mended, *([] if busy else [Resumed(source=source)]))
+
+
+def set_mode(store: Store, mode: Mode | None, approve: Approve | None, source: str) -> None:
+    with store.edit() as state:
+        budget = AUTONOMOUS_BUDGET if mode == "autonomous" and state.budget == Budget() else None
+        store.append(Configured(mode=mode, approve=approve, budget=budget))
+        # Withdrawn, so that the call is judged again under the new policy.
+        moot = [id for id, question in state.questions.items() if question.permission]
+        if moot and not continuation.asks_first(state):
+            store.append(*(Answered(id=id, choice=None, source=source) for id in moot))
+
+
+def set_budget(store: Store, budget: Budget, source: str) -> None:
+    with store.edit() as state:
+        was_spent = state.halt == "paused" and state.halt_source == "budget"
+        store.append(Configured(budget=budget))
+        if was_spent and not continuation.over_budget(state):
+            store.append(Resumed(source=source))
+
+
+def answer(store: Store, text: str, id: str | None, source: str, note: str = "") -> Asked:
+    """To an approval: once, always, or refuse with a reason. To a decision: an option's number, or free text."""
+    mailbox.check_text(text, "answer")
+    with store.edit() as state:
+        waiting = sorted(state.questions.values(), key=lambda question: question.blocking)
+        question = state.questions.get(id) if id else waiting[-1] if waiting else None
+        if question is None:
+            raise NotFound(f"{f'{id} is not' if id else 'No question is'} open. To send a message, use `ds say`.")
+        choice = text.strip()
+        if question.permission:
+            word, *rest = choice.split(None, 1)
+            if word.lower().rstrip(":,.") not in _APPROVALS:
+                raise DsError("Answer an approval with `once`, `always`, or `refuse` and your reason.")
+            choice, note = _APPROVALS[word.lower().rstrip(":,.")], "".join(rest) or note
+        elif choice.isdecimal() and int(choice) > 0:
+            with suppress(IndexError):
+                choice = question.options[int(choice) - 1].label
+        if not question.blocking:
+            content = f"My answer to “{question.text}”: {choice}"
+            mailbox.queue(
+                store,
+                mailbox.Incoming(
+                    content=content, source=source, client_message_id=question.id, reply_to_interaction_id=question.id
+                ),
+            )
+        store.append(Answered(id=question.id, choice=choice if question.blocking else None, note=note, source=source))
+    return question

@@ -1,0 +1,164 @@
+"""Tools for baselines, ideas and analysis. None of them takes a measured number."""
+
+from typing import Annotated, Literal
+
+from ds_jupyter.agent import news
+from ds_jupyter.agent.tools import bounds
+from ds_jupyter.agent.tools.context import Context
+from ds_jupyter.agent.tools.tool import about, tool
+from ds_jupyter.errors import DsError
+from ds_jupyter.jobs.launch import shell_line
+from ds_jupyter.research import apply, baselines, campaigns, ideas, results, summary, workspaces
+from ds_jupyter.research.trials import Origin
+from ds_jupyter.store.evidence import ClaimUpdate, Comparability, FailureMode, Metric, Slice
+from ds_jupyter.store.state import State
+from ds_jupyter.store.text import shorten
+
+Metrics = Annotated[
+    list[Metric], about("The primary one first. pattern: a regex, if the script prints prose", min_length=1)
+]
+_STARTED = "The runtime runs the seeds and judges them. Start other work, or call `wait`."
+
+
+def _check_gate_is_the_agents(state: State, reason: str | None) -> None:
+    contract, baseline = state.contract, state.baseline
+    if baseline and baseline.active:
+        raise DsError(f"{baseline.id} is already running. Call `wait`.")
+    if contract and (baseline is None or baseline.measured):
+        if contract.author == "user":
+            raise DsError("The user set this contract, and only the user can change it. Ask them with `interact`.")
+        if baseline and not reason:
+            raise DsError(
+                f"{baseline.id} is confirmed. To replace it, and make earlier results incomparable, give `reason`."
+            )
+
+
+@tool()
+def confirm_baseline(
+    context: Context,
+    command: Annotated[str, about("Run once per $DS_SEED; writes to $DS_OUTPUT")],
+    metrics: Metrics,
+    evaluator: Annotated[str | None, about("A command that scores the run's files in $DS_OUTPUT")] = None,
+    protect: Annotated[list[str] | None, about("Data and code that ideas may not change")] = None,
+    split: Annotated[Literal["fixed", "seeded"], about("seeded if $DS_SEED redraws the test set")] = "fixed",
+    seeds: Annotated[int, about("1 only if runs are very expensive", ge=1)] = baselines.DEFAULT_SEEDS,
+    reason: Annotated[str | None, about("Only to replace a confirmed baseline")] = None,
+) -> str:
+    """Fix how results are measured, and run the baseline from workspace `main`. A run or its evaluator prints
+    `__DS_METRIC__ {"name": value}`. Ideas can be tried once it has succeeded."""
+    store = context.store
+    _check_gate_is_the_agents(store.state, reason)
+    bounds.workspace_name(store, workspaces.MAIN)
+    terms = baselines.Terms(
+        metrics, shell_line(command), seeds, split=split, evaluator=evaluator, protect=protect or ()
+    )
+    origin = context.origin("\n".join(filter(None, [f"# baseline, on {seeds} seed(s)", command, evaluator])))
+    id = baselines.confirm(store, terms, origin, reason)
+    return f"Started {id}. {_STARTED}"
+
+
+@tool()
+def waive_baseline(
+    context: Context, reason: Annotated[str, about("Kept with every result", min_length=1)], metrics: Metrics
+) -> str:
+    """Go on with no baseline, when none can be run. Every result is then `not_comparable`."""
+    store, state = context.store, context.store.state
+    if state.baseline and state.baseline.measured:
+        raise DsError(f"{state.baseline.id} is confirmed, so there is nothing to waive.")
+    _check_gate_is_the_agents(state, reason)
+    bounds.workspace_name(store, workspaces.MAIN)
+    baselines.waive(store, baselines.Terms(metrics, None), Origin("agent", state.environment, state.placement), reason)
+    return "The baseline is waived, and the reason is recorded."
+
+
+@tool()
+def submit_idea(
+    context: Context,
+    name: Annotated[str, about("Short, like rbf-svm")],
+    hypothesis: Annotated[str, about("What you change, and why it should help", min_length=1)],
+    success_criterion: Annotated[str, about("Frozen from now on", min_length=1)],
+    min_gain: Annotated[float, about("The smallest gain over the baseline that would count", ge=0)] = 0,
+    parent: Annotated[str | None, about("The result to build on or debug; default: the baseline")] = None,
+    combine: Annotated[list[str] | None, about("Other results whose changes to merge in")] = None,
+) -> str:
+    """Open a workspace for an idea, as a branch of its parent's code, and make it the current one."""
+    proposal = ideas.Proposal(name, hypothesis, success_criterion, min_gain, parent, combine or ())
+    idea, conflicts = ideas.submit(context.store, proposal)
+    unmerged = f" These did not merge, so bring them in yourself: {', '.join(conflicts)}." if conflicts else ""
+    return f"The current workspace is now {idea.id}. Change the code, then call record_main_experiment.{unmerged}"
+
+
+@tool()
+def record_main_experiment(
+    context: Context,
+    idea: Annotated[str | None, about("Default: the current workspace")] = None,
+    command: Annotated[str | None, about("Default: its parent's")] = None,
+    seeds: Annotated[int | None, about("Fewer than the baseline's only if runs are very expensive", ge=1)] = None,
+) -> str:
+    """Commit an idea and have the runtime measure it against the baseline. The idea is then history."""
+    store, state = context.store, context.store.state
+    name = idea or state.workspace
+    if name == workspaces.MAIN and (waiting := [id for id in state.ideas if id not in state.trials]):
+        raise DsError(f"Say which `idea` to run: {', '.join(waiting)}.")
+    chosen = ideas.open_idea(state, name)
+    line = shell_line(ideas.command_of(state, chosen, command))
+    origin = context.origin(f"# experiment {chosen.id}, once per seed\n{line}")
+    return _started(context, ideas.run_submitted(store, chosen.id, ideas.Runs(line, seeds=seeds), origin))
+
+
+@tool(repeatable=True)
+def summarize_result(
+    context: Context,
+    id: str,
+    takeaway: Annotated[str, about("One sentence, outcome first; no ids, paths or figures")],
+    claim_update: ClaimUpdate | None = None,
+    failure_mode: FailureMode | None = None,
+    next_action: Annotated[str | None, about("continue, revise_idea, analysis_campaign, write or stop")] = None,
+    comparability: Annotated[Comparability | None, about("Can only be lowered")] = None,
+) -> str:
+    """Replace the runtime's plain evaluation summary of a result with what you learnt from it."""
+    wording = summary.Wording(takeaway, claim_update, comparability, failure_mode, next_action)
+    summary.refine(context.store, ideas.find(context.store.state, id), wording, "agent")
+    return "Recorded."
+
+
+@tool(repeatable=True)
+def scoreboard(context: Context, id: Annotated[str | None, about("One result, with its diff")] = None) -> str:
+    """Every result so far, best first."""
+    store = context.store
+    if id is None:
+        return results.scoreboard(store.state)
+    name, diff = apply.diff(store, store.state.trial(ideas.find(store.state, id)).id)
+    return f"{news.report(store, name)}\n{shorten(diff, 12_000)}"
+
+
+@tool()
+def create_analysis_campaign(
+    context: Context, parent: Annotated[str, about("The result to explain")], slices: list[Slice]
+) -> str:
+    """Plan ablations and robustness checks. Each slice gets a workspace with the parent's code."""
+    campaign = campaigns.create(context.store, parent, slices)
+    names = ", ".join(map(campaign.trial_id, campaign.slices))
+    return (
+        f"Workspaces, in the order to run them: {names}. "
+        "Pass `workspace` to change one, then call record_analysis_slice."
+    )
+
+
+@tool()
+def record_analysis_slice(
+    context: Context, slice: str, command: Annotated[str | None, about("Default: its parent's")] = None
+) -> str:
+    """Commit a slice and have the runtime measure it."""
+    store, state = context.store, context.store.state
+    campaign, part = campaigns.open_slice(state, slice)
+    line = shell_line(command or state.trials[campaign.parent].trial.command)
+    origin = context.origin("\n".join(filter(None, [f"# slice {part.name}, once per seed", line, part.comparator])))
+    return _started(context, campaigns.run_slice(store, slice, line, origin))
+
+
+def _started(context: Context, id: str) -> str:
+    state = context.store.state
+    if tampered := state.trials[id].tampered:
+        return f"{id} will not be run, and is not comparable: it changed the protected {', '.join(tampered)}."
+    return f"Started {id}. {_STARTED} The current workspace is {state.workspace}."

@@ -1,0 +1,116 @@
+"""Tools for files."""
+
+import difflib
+import hashlib
+import os
+from pathlib import Path
+from typing import Annotated
+
+from ds_jupyter.agent.tools import bounds
+from ds_jupyter.agent.tools.context import Context
+from ds_jupyter.agent.tools.tool import about, tool
+from ds_jupyter.errors import DsError
+from ds_jupyter.store.events import ToolReturned
+from ds_jupyter.store.files import write_whole
+from ds_jupyter.store.images import IMAGE_LIMIT, image_type
+from ds_jupyter.store.text import decode_text, encoding_of, is_text, shorten
+
+Workspace = Annotated[str | None, about("Default: the current one")]
+READ_LIMIT, REPLY_LIMIT = 4 << 20, 20_000
+
+
+@tool(repeatable=True)
+def read_file(
+    context: Context, path: str, start: Annotated[int, about("First line", ge=1)] = 1, workspace: Workspace = None
+) -> str:
+    """Read a text file, or list a folder."""
+    real = bounds.readable(context.store, bounds.workspace_name(context.store, workspace), path)
+    if real.is_dir():
+        lines = sorted(entry.name + "/" * entry.is_dir() for entry in os.scandir(real) if entry.name != ".git")
+    else:
+        content = _read(real, path, READ_LIMIT + 1)
+        if not is_text(content):
+            raise DsError(f"{path} is not text. Use view_image for a picture, or bash_exec for anything else.")
+        lines = decode_text(content[: content.rfind(b"\n") + 1] if len(content) > READ_LIMIT else content).splitlines()
+        lines += [f"[the file goes on past {READ_LIMIT >> 20} MB; use bash_exec]"] * (len(content) > READ_LIMIT)
+    shown, room = [], REPLY_LIMIT
+    for line in lines[start - 1 :]:
+        shown.append(shorten(line, 2000))
+        if (room := room - len(shown[-1]) - 1) < 0:
+            break
+    end = start - 1 + len(shown)
+    note = [f"[lines {start} to {end} of {len(lines)}]"] if len(shown) < len(lines) else []
+    return "\n".join([*shown, *note]) or "(empty)"
+
+
+@tool(repeatable=True)
+def write_file(context: Context, path: str, content: str, workspace: Workspace = None) -> str:
+    """Create or replace a file in a workspace."""
+    name = bounds.workspace_name(context.store, workspace)
+    real = bounds.writable(context.store, name, path)
+    before = _read(real, path, READ_LIMIT) if real.exists() else b""
+    return _save(context, name, path, before, content, "utf-8")
+
+
+@tool()
+def edit_file(
+    context: Context,
+    path: str,
+    old: Annotated[str, about("Text that occurs exactly once", min_length=1)],
+    new: str,
+    workspace: Workspace = None,
+) -> str:
+    """Replace one passage of a file."""
+    name = bounds.workspace_name(context.store, workspace)
+    before = _read(bounds.writable(context.store, name, path), path, READ_LIMIT + 1)
+    if len(before) > READ_LIMIT or not is_text(before):
+        raise DsError(f"{path} is not a text file of at most {READ_LIMIT >> 20} MB. Change it with bash_exec.")
+    text = decode_text(before)
+    if "\r\n" in text:
+        crlf = [part.replace("\r\n", "\n").replace("\n", "\r\n") for part in (old, new)]
+        old, new = crlf if crlf[0] in text else (old, new)
+    if (count := text.count(old)) != 1:
+        advice = "Read the file and copy the passage exactly" if not count else "Include more of the lines around it"
+        raise DsError(f"`old` occurs {count} times in {path} (workspace {name}), and must occur once. {advice}.")
+    return _save(context, name, path, before, text.replace(old, new), encoding_of(before))
+
+
+@tool(repeatable=True)
+def view_image(context: Context, path: str, workspace: Workspace = None) -> ToolReturned:
+    """Look at a PNG, JPEG, GIF or WebP file."""
+    store = context.store
+    content = _read(bounds.readable(store, bounds.workspace_name(store, workspace), path), path, IMAGE_LIMIT + 1)
+    kind = image_type(content)
+    if not kind or len(content) > IMAGE_LIMIT:
+        raise DsError(f"{path} is not a PNG, JPEG, GIF or WebP image of at most {IMAGE_LIMIT >> 20} MB.")
+    # Kept as it was seen, so that the conversation is the same when it is rebuilt.
+    copy = store.folder.image(f"{hashlib.sha256(content).hexdigest()[:16]}.{kind}")
+    write_whole(copy, content)
+    return ToolReturned(text=f"The image {path} is attached.", image=store.folder.relative(copy))
+
+
+def _read(real: Path, path: str, most: int) -> bytes:
+    if not real.is_file():
+        raise DsError(f"There is no file {path}. read_file with the path `.` lists the workspace.")
+    with open(bounds.open_exactly(real, os.O_RDONLY), "rb") as file:
+        return file.read(most)
+
+
+def _save(context: Context, workspace: str, path: str, before: bytes, text: str, encoding: str) -> str:
+    try:
+        content = text.encode(encoding)
+    except UnicodeEncodeError as error:
+        raise DsError(f"{path} is in {encoding}, which has no {text[error.start]!a}. Leave that out.") from error
+    real = bounds.writable(context.store, workspace, path)
+    if content == before and real.exists():
+        return f"{path} already has that content (workspace {workspace})."
+    changes = difflib.unified_diff(
+        decode_text(before).splitlines(), text.splitlines(), f"a/{path}", f"b/{path}", lineterm=""
+    )
+    context.permit("write", "\n".join(changes) or f"{path}: no change to any line")
+    with open(bounds.open_exactly(real, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), "wb") as file:
+        file.write(content)
+    contract = context.store.state.contract
+    protected = contract and any(f"{os.path.normpath(path)}/".startswith(f"{name}/") for name in contract.protected)
+    warning = " It is protected: unless you restore it, results from here are not comparable." if protected else ""
+    return f"Wrote {path} in workspace {workspace}.{warning}"

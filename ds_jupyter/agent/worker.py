@@ -1,0 +1,131 @@
+"""The quest worker: one detached process that moves trials along and runs the agent, then exits."""
+
+import fcntl
+import os
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ds_jupyter.agent import continuation
+from ds_jupyter.agent.models import CONNECTION
+from ds_jupyter.agent.pages import publish
+from ds_jupyter.agent.wake import NEXT, WORKER
+from ds_jupyter.errors import DsError
+from ds_jupyter.research.advance import advance
+from ds_jupyter.research.reports import published_seq
+from ds_jupyter.store import mailbox, secrets
+from ds_jupyter.store.environment import Environment
+from ds_jupyter.store.events import Faulted
+from ds_jupyter.store.files import is_locked
+from ds_jupyter.store.store import Store
+
+if TYPE_CHECKING:
+    from ds_jupyter.agent.loop import Agent
+
+TICK = 0.04
+
+
+class Worker:
+    def __init__(self, root: Path, lock: int) -> None:
+        self._store, self._lock = Store(root), lock
+        self._agent: Agent | None = None
+        self._thread: threading.Thread | None = None
+
+    def run(self) -> None:
+        while True:
+            try:
+                self._tend()
+                if self._try_to_leave():
+                    return
+            except OSError as error:
+                # Most likely a full disk. Everything here is done again from the files once there is room.
+                _log(f"Trying again in a moment: {error}")
+                time.sleep(2)
+            time.sleep(TICK)
+
+    def _tend(self) -> None:
+        store = self._store
+        advance(store)
+        mailbox.sync_if_stale(store)
+        # The agent has a thread to itself, so that runs are started and recorded while the model thinks.
+        if (
+            not self._is_busy()
+            and not self._is_relieved()
+            and continuation.next_move(store.state, store.clock()) != "rest"
+        ):
+            self._thread = threading.Thread(target=self._run_agent, daemon=True)
+            self._thread.start()
+        publish(store)
+
+    def _run_agent(self) -> None:
+        from ds_jupyter.agent.loop import Agent
+
+        root = self._store.folder.root
+        try:
+            self._agent = self._agent or Agent(Store(root))
+            while not self._is_relieved() and self._agent.step():
+                pass
+        except Exception as error:  # noqa: BLE001 - whatever it was, the user must see that the agent has stopped
+            _log(traceback.format_exc())
+            self._agent = None
+            reason = (
+                f"The agent hit an unexpected error ({type(error).__name__}: {error}). "
+                "See .ds/worker.log, then `ds resume`."
+            )
+            try:
+                Store(root).append(Faulted(reason=reason))
+            except (OSError, DsError):
+                time.sleep(2)
+
+    def _is_busy(self) -> bool:
+        return self._thread is not None and self._thread.is_alive()
+
+    def _is_relieved(self) -> bool:
+        return is_locked(self._store.folder.lock(NEXT))
+
+    def _try_to_leave(self) -> bool:
+        store = self._store
+
+        def may_leave() -> bool:
+            done = not mailbox.is_stale(store) and published_seq(store) == store.state.seq
+            return self._is_relieved() or (done and not continuation.needs_worker(store.state, store.clock()))
+
+        if self._is_busy() or not may_leave():
+            return False
+        # Deciding and letting go happen with the quest held still. So whoever adds work either is seen here,
+        # or finds the lock free and starts a new worker.
+        with store.edit():
+            if not may_leave():
+                return False
+            store.folder.worker_starts.unlink(missing_ok=True)
+            fcntl.flock(self._lock, fcntl.LOCK_UN)
+        return True
+
+
+def _log(text: str) -> None:
+    with suppress(OSError):
+        print(time.strftime("%F %T"), secrets.masker()(text), file=sys.stderr, flush=True)
+
+
+def _adopt_connection(store: Store) -> None:
+    with suppress(DsError):
+        recorded = Environment.load(store.folder, store.state.environment)
+        for name in [name for name in os.environ if CONNECTION.fullmatch(name) and name not in recorded.secret_names]:
+            del os.environ[name]
+        os.environ.update({name: value for name, value in recorded.variables.items() if CONNECTION.fullmatch(name)})
+
+
+def main() -> None:
+    root, turn = Path(sys.argv[2]), int(sys.argv[3])
+    sys.excepthook = lambda *error: _log("".join(traceback.format_exception(*error)))
+    store = Store(root)
+    lock = os.open(store.folder.lock(WORKER), os.O_RDWR | os.O_CREAT, 0o666)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    os.close(turn)
+    store.folder.draft_reply.unlink(missing_ok=True)
+    _adopt_connection(store)
+    Worker(root, lock).run()

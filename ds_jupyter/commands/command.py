@@ -1,0 +1,114 @@
+"""What a command is: its options, what it is given, and what it gives back."""
+
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from ds_jupyter.handles import Shown
+from ds_jupyter.quest import Quest
+from ds_jupyter.store.store import Store
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+
+@dataclass(frozen=True)
+class Option:
+    """A flag such as `--mode`, or a positional argument such as `ID`. With no `value`, a flag is a switch."""
+
+    name: str
+    help: str
+    value: str | None = None
+    type: Callable[[str], object] = str
+    choices: Sequence[str] = ()
+    many: bool = False
+    required: bool = False
+    completes: Literal["quests", "jobs", "results", "settings"] | None = None
+
+    @property
+    def is_flag(self) -> bool:
+        return self.name.startswith("-")
+
+    @property
+    def takes_value(self) -> bool:
+        return bool(self.value or self.choices)
+
+    @property
+    def key(self) -> str:
+        return self.name.lstrip("-").replace("-", "_").lower()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`value` is what --json prints. Otherwise the cards are shown, and then the text."""
+
+    value: "BaseModel | Sequence[Any] | dict[str, Any]"
+    text: str = ""
+    cards: Sequence[Shown] = ()
+    failure: str | None = None
+
+
+class Door:
+    """The terminal or the notebook through which a command came. This is the terminal's behaviour."""
+
+    in_notebook = False
+
+    def __init__(self, python: str | None = None) -> None:
+        self.python = python
+        self.current: Path | None = None
+
+    def root(self, arguments: Namespace) -> str | Path | None:
+        return arguments.quest or (self.current if self.current and self.current.exists() else None)
+
+    def quest(self, arguments: Namespace, *, scratch: bool = False) -> Quest:
+        name = self.root(arguments)
+        store = Quest.scratch(python=self.python).store if scratch and name is None else Quest.open(name).store
+        return self.adopt(store)
+
+    def adopt(self, store: Store) -> Quest:
+        return Quest(store, python=self.python, source="notebook" if self.in_notebook else "cli")
+
+    def show_now(self, card: Shown) -> None:
+        """Called before a wait, for a door that can show a card while it is live."""
+
+    def once(
+        self, quest: Quest | None, start: Callable[[], tuple[Quest, str]], code: str | None = None
+    ) -> tuple[Quest, str]:
+        """Start something, unless this is a repeat. `code` is the command line whose code it depends on."""
+        return start()
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    help: str
+    run: Callable[[Door, Namespace], Outcome]
+    options: Sequence[Option] = ()
+    # Free text that arrives verbatim, such as GOAL; it is `arguments.text`.
+    text: str | None = None
+    # Whether a command follows `--`; it is `arguments.line`.
+    takes_line: bool = False
+    # Whether it starts something, and so is not done twice by Run All.
+    starts: bool = False
+    on_quest: bool = True
+
+    @property
+    def all_options(self) -> list[Option]:
+        common = [QUEST] * self.on_quest + [AGAIN] * self.starts
+        return [*self.options, *common, JSON]
+
+
+QUEST = Option(
+    "--quest", "The quest's id or path (also -q); default: the one last started or opened", "ID", completes="quests"
+)
+AGAIN = Option("--again", "In a notebook, do it although this cell has done it before")
+JSON = Option("--json", "Print exactly one JSON value")
+WAIT = Option("--wait", "Return only when it has ended")
+
+
+def given(arguments: Namespace, options: Sequence[Option]) -> dict[str, Any]:
+    """The options that the user gave, as keyword arguments."""
+    values = {option.key: getattr(arguments, option.key) for option in options}
+    return {key: value for key, value in values.items() if value is not None and value is not False}

@@ -1,0 +1,155 @@
+"""Checking the set-up, and naming the fix for each thing that is wrong."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from ds_jupyter.agent import models
+from ds_jupyter.errors import DsError
+from ds_jupyter.jobs import gpus, sandbox
+from ds_jupyter.store import secrets
+from ds_jupyter.store.files import is_locked, locked
+from ds_jupyter.store.folder import home
+from ds_jupyter.store.settings import load_settings, settings_file
+
+Level = Literal["ok", "note", "problem"]
+Finding = tuple[Level, str]
+
+
+class Check(BaseModel):
+    name: str
+    level: Level
+    detail: str
+
+
+def _git() -> Finding:
+    if not shutil.which("git"):
+        return ("problem", "Not found. Install git: baselines, experiments and the agent keep their code in it.")
+    version = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout.split()[2]
+    if [int(part) for part in version.split(".")[:2]] < [2, 32]:
+        return "problem", f"Version {version} is too old. Install 2.32 or later."
+    return "ok", version
+
+
+def _home() -> Finding:
+    probe = home() / "doctor.lock"
+    try:
+        home().mkdir(parents=True, exist_ok=True, mode=0o700)
+        with locked(probe):
+            works = is_locked(probe)
+    except OSError as error:
+        return ("problem", f"{home()}: {error.strerror}. Point DS_HOME at a folder that you can write and lock.")
+    return (
+        ("ok", str(home()))
+        if works
+        else ("problem", f"File locks have no effect in {home()}. Point DS_HOME elsewhere.")
+    )
+
+
+def _settings() -> Finding:
+    if unknown := load_settings().model_extra:
+        return (
+            "note",
+            f"{settings_file()} has settings that this release ignores: {', '.join(unknown)}. See `ds config`.",
+        )
+    return "ok", "Valid"
+
+
+def _lab_extension() -> Finding:
+    from jupyter_core.paths import jupyter_path
+
+    if any(Path(folder, "ds-jupyter", "package.json").exists() for folder in jupyter_path("labextensions")):
+        return "ok", "Installed"
+    return ("note", "Not in this environment. Install ds_jupyter where JupyterLab runs too, or cards will be widgets.")
+
+
+def _server_extension() -> Finding:
+    from jupyter_core.paths import jupyter_config_path
+    from jupyter_server.services.config.manager import ConfigManager
+
+    config = ConfigManager(read_config_path=jupyter_config_path()).get("jupyter_server_config")
+    if config.get("ServerApp", {}).get("jpserver_extensions", {}).get("ds_jupyter"):
+        return "ok", "Enabled"
+    return (
+        "note",
+        "Not enabled. Run `jupyter server extension enable ds_jupyter` where JupyterLab runs, and restart it.",
+    )
+
+
+def _model() -> Finding:
+    keys = secrets.available()
+    choice = models.choose(None, None)
+    if choice is None:
+        return (
+            "note",
+            "None. Run `jupyter ds key ANTHROPIC_API_KEY` (or OpenAI's or Google's), or `ds config model ollama:NAME`.",
+        )
+    wanted = () if choice.base_url else models.key_names(choice)
+    if wanted and not any(name in keys for name in wanted):
+        return "problem", f"{choice.name} has no key. Run `jupyter ds key {wanted[0]}`."
+    if wanted and not any(name in secrets.stored_keys() for name in wanted):
+        return (
+            "note",
+            f"{choice.name}, with a key that is only in this environment. "
+            f"`jupyter ds key {wanted[0]}` lets the server revive a quest too.",
+        )
+    return "ok", f"{choice.name} (not contacted)"
+
+
+def _sandbox() -> Finding:
+    if why := sandbox.unavailable():
+        return (
+            "note",
+            f"None: {why}. On Linux, install bubblewrap. Without it, Autonomous asks once before it runs anything.",
+        )
+    return "ok", "bubblewrap"
+
+
+def _survival() -> Finding:
+    cgroup = Path("/proc/self/cgroup")
+    groups = cgroup.read_text() if cgroup.exists() else ""
+    contained = (
+        any(map(os.path.exists, ("/.dockerenv", "/run/.containerenv"))) or "KUBERNETES_SERVICE_HOST" in os.environ
+    )
+    managed = any(line.endswith(".service") for line in groups.splitlines()) or "SLURM_JOB_ID" in os.environ
+    if contained or managed or "JUPYTERHUB_USER" in os.environ:
+        return "note", (
+            "This runs in a container or a managed cgroup. If stopping the server ends that, local jobs become `lost`. "
+            "Keep the server running, or use `--on slurm`."
+        )
+    return (
+        "ok",
+        "Local jobs outlive the server, unless stopping it ends their container or cgroup; then they are `lost`.",
+    )
+
+
+_CHECKS: dict[str, Callable[[], Finding]] = {
+    "Python": lambda: ("ok", f"{sys.version.split()[0]} at {sys.executable}"),
+    "git": _git,
+    "Home folder": _home,
+    "Settings": _settings,
+    "Lab extension": _lab_extension,
+    "Server extension": _server_extension,
+    "Model": _model,
+    "Sandbox": _sandbox,
+    "Job survival": _survival,
+    "GPUs": lambda: ("ok", ", ".join(gpus.devices(os.environ)) or "None found"),
+    "Slurm": lambda: ("ok", "Found" if shutil.which("sbatch") else "Not found"),
+}
+
+
+def examine() -> list[Check]:
+    checks = []
+    for name, check in _CHECKS.items():
+        try:
+            level, detail = check()
+        except DsError as error:
+            level, detail = "problem", str(error)
+        checks.append(Check(name=name, level=level, detail=detail))
+    return checks

@@ -1,0 +1,237 @@
+"""Commands for baselines, experiments and their results."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import get_args
+
+from ds_jupyter.agent.pages import publish
+from ds_jupyter.commands.command import WAIT, Command, Door, Option, Outcome, given
+from ds_jupyter.commands.jobs import PLACEMENT
+from ds_jupyter.errors import DsError
+from ds_jupyter.handles import Experiment, Shown
+from ds_jupyter.quest import Quest
+from ds_jupyter.research import apply, verify
+from ds_jupyter.store import index
+from ds_jupyter.store.evidence import ClaimUpdate, Comparability, FailureMode, SliceClass
+
+SEEDS = Option("--seeds", "How many seeds; 1 is allowed for expensive runs, and is labelled", "N", int)
+SMOKE = Option("--smoke", "A short command that must succeed first", "CMD")
+METRIC = Option("--metric", "A metric and its direction; the first is the primary one", "NAME:max|min", many=True)
+PATTERN = Option("--pattern", "Where a metric is in the log, with one group around the number", "NAME=REGEX", many=True)
+TERMS = (
+    SEEDS,
+    Option("--deterministic", "Declare that runs have no randomness, so that one run decides"),
+    Option("--split", "Whether $DS_SEED redraws the test set; default: fixed", choices=("fixed", "seeded")),
+    Option("--evaluator", "A command that scores each run's files; then only its output counts", "CMD"),
+    Option("--protect", "A file or folder that experiments may not change", "PATH", many=True),
+    Option("--held-out", "A command that scores a run's files on held-out data, once, at the end", "CMD"),
+    Option("--held-out-files", "The held-out data, hidden from sandboxed jobs", "PATH", many=True),
+    SMOKE,
+)
+IDEA = (
+    Option("--hypothesis", "What should help, and why", "TEXT"),
+    Option("--criterion", "What would count as success", "TEXT"),
+    Option("--min-gain", "The smallest gain that would count", "X", float),
+    Option("--parent", "The result that it builds on; default: the baseline", "ID", completes="results"),
+    SEEDS,
+    SMOKE,
+)
+SLICE = (
+    Option("--of", "The result to analyse", "ID", required=True, completes="results"),
+    Option("--question", "What the slice asks", "TEXT", required=True),
+    Option("--expect", "The verdict that would support the claim; default: worse", choices=("better", "worse")),
+    Option("--slice-class", "How much rests on it; default: claim_carrying", choices=get_args(SliceClass)),
+    Option("--stop-condition", "When the question is settled", "TEXT"),
+    Option("--against", "What it is compared with; default: parent", choices=("parent", "baseline")),
+    Option("--comparator", "A command to compare with instead", "CMD"),
+    Option("--parent-code", "Run the parent's code, and not this folder's"),
+)
+WORDING = (
+    Option("--takeaway", "One sentence, outcome first", "TEXT"),
+    Option("--claim-update", "What it does to the claim", choices=get_args(ClaimUpdate)),
+    Option("--comparability", "Can only be lowered", choices=get_args(Comparability)),
+    Option("--failure-mode", "What went wrong", choices=get_args(FailureMode)),
+    Option("--next-action", "One route, such as continue or stop", "ROUTE"),
+)
+NAME = Option("NAME", "A short name", required=True)
+WHICH = Option("ID", "An idea or result; default: the best, else the agent's workspace", completes="results")
+
+
+def _measure(
+    door: Door, arguments: Namespace, start: Callable[[Quest], Experiment], *, runs_code: bool = True
+) -> Outcome:
+    target = door.quest(arguments, scratch=True)
+    contract = target.store.state.contract
+    commands = [getattr(arguments, name, None) for name in ("evaluator", "smoke", "held_out", "comparator")]
+    code = " ".join(
+        filter(None, [getattr(arguments, "line", None) or (contract.command if contract else None), *commands])
+    )
+    quest, id = door.once(target, lambda: (target, start(target).id), code if runs_code else None)
+    trial = quest.result(id)
+    if arguments.wait:
+        door.show_now(trial)
+        trial.wait()
+    return Outcome(trial.result(), cards=[trial])
+
+
+def baseline(door: Door, arguments: Namespace) -> Outcome:
+    metrics, patterns = arguments.metric or [], arguments.pattern or []
+    if (arguments.attach or arguments.waive is not None) and (
+        arguments.line or set(given(arguments, TERMS)) - {"seeds"}
+    ):
+        raise DsError("--attach and --waive run nothing, so they take no command and no terms for one.")
+    if arguments.attach:
+        return _measure(
+            door, arguments, lambda quest: quest.attach_baseline(Quest.open(arguments.attach)), runs_code=False
+        )
+    if arguments.waive is not None:
+        target = door.quest(arguments, scratch=True)
+        door.once(
+            target,
+            lambda: (
+                target.waive_baseline(arguments.waive, metrics=metrics, patterns=patterns, seeds=arguments.seeds),
+                "",
+            ),
+        )
+        return Outcome(
+            {"waived": arguments.waive}, "The baseline is waived. Experiments are measured, and are not comparable."
+        )
+    options = given(arguments, [*TERMS, *PLACEMENT])
+    return _measure(
+        door, arguments, lambda quest: quest.baseline(arguments.line, metrics=metrics, patterns=patterns, **options)
+    )
+
+
+def experiment(door: Door, arguments: Namespace) -> Outcome:
+    options = given(arguments, [*IDEA, *PLACEMENT])
+    return _measure(door, arguments, lambda quest: quest.experiment(arguments.name, arguments.line, **options))
+
+
+def run_slice(door: Door, arguments: Namespace) -> Outcome:
+    options = given(arguments, [*SLICE, *PLACEMENT])
+    return _measure(
+        door,
+        arguments,
+        lambda quest: quest.slice(arguments.name, arguments.line, **options),
+        runs_code=not arguments.parent_code,
+    )
+
+
+def held_out(door: Door, arguments: Namespace) -> Outcome:
+    return _measure(door, arguments, lambda quest: quest.open_held_out(arguments.id), runs_code=False)
+
+
+def summarize(door: Door, arguments: Namespace) -> Outcome:
+    trial = door.quest(arguments).result(arguments.id).summarize(**given(arguments, WORDING))
+    return Outcome(trial.result(), cards=[trial])
+
+
+def results(door: Door, arguments: Namespace) -> Outcome:
+    quest = door.quest(arguments)
+    quest.info()
+    if arguments.id:
+        trial = quest.result(arguments.id)
+        return Outcome(trial.result(), cards=[trial])
+    return Outcome(
+        [quest.result(id).result() for id in list(quest.store.state.trials)], cards=[Shown(quest.store, "results")]
+    )
+
+
+def diff(door: Door, arguments: Namespace) -> Outcome:
+    id, text = apply.diff(door.quest(arguments).store, arguments.id, whole=arguments.whole)
+    return Outcome({"id": id, "diff": text}, text.removesuffix("\n") or f"{id} changes no code.")
+
+
+def apply_idea(door: Door, arguments: Namespace) -> Outcome:
+    target = door.quest(arguments)
+
+    def start() -> tuple[Quest, str]:
+        id, files = apply.apply(target.store, arguments.id)
+        return target, "\n".join([id, *files])
+
+    id, *files = door.once(target, start)[1].split("\n")
+    text = f"Applied {id} to {', '.join(files)}." if files else f"Your files already have all the code of {id}."
+    state = target.store.state
+    trial = state.trials[id].trial if id in state.trials else None
+    if trial and trial.command != state.contract_of(trial).command:
+        text += f" It was run as: {trial.command}"
+    return Outcome({"id": id, "files": files}, text)
+
+
+def verify_quest(door: Door, arguments: Namespace) -> Outcome:
+    if arguments.restore:
+        publish(door.quest(arguments).store, everything=True)
+    # Found without being opened, since a damaged journal is a finding.
+    findings = verify.verify(index.resolve(door.root(arguments), Path.cwd()))
+    failure = f"{len(findings)} finding(s): the quest does not verify." if findings else None
+    text = "\n".join(findings) or "The journal's chain, every hash and every verdict hold."
+    return Outcome({"ok": not findings, "findings": findings}, text, failure=failure)
+
+
+COMMANDS = (
+    Command(
+        "baseline",
+        "Fix how results are measured, and run the baseline",
+        baseline,
+        [
+            *(METRIC, PATTERN, *TERMS),
+            Option("--attach", "Take the confirmed baseline of another quest", "QUEST", completes="quests"),
+            Option("--waive", "Go on with no baseline, for this reason", "REASON"),
+            *(WAIT, *PLACEMENT),
+        ],
+        takes_line=True,
+        starts=True,
+    ),
+    Command(
+        "experiment",
+        "Snapshot this folder as an idea, and measure it against the baseline",
+        experiment,
+        [NAME, *IDEA, WAIT, *PLACEMENT],
+        takes_line=True,
+        starts=True,
+    ),
+    Command(
+        "slice",
+        "Run an ablation or a robustness check of a result",
+        run_slice,
+        [NAME, *SLICE, WAIT, *PLACEMENT],
+        takes_line=True,
+        starts=True,
+    ),
+    Command(
+        "held-out",
+        "Check a result on the held-out data, once",
+        held_out,
+        [Option("ID", "A result; default: the best", completes="results"), WAIT],
+        starts=True,
+    ),
+    Command(
+        "summarize",
+        "Refine a result's evaluation summary",
+        summarize,
+        [Option("ID", "A result", required=True, completes="results"), *WORDING],
+    ),
+    Command(
+        "results",
+        "Show every trial and the best so far, or one result",
+        results,
+        [Option("ID", "One result", completes="results")],
+    ),
+    Command(
+        "diff", "Show an idea's changes", diff, [WHICH, Option("--whole", "Against your files, and not its parent")]
+    ),
+    Command(
+        "apply",
+        "Bring an idea into your files, unless your own edits collide with it",
+        apply_idea,
+        [WHICH],
+        starts=True,
+    ),
+    Command(
+        "verify",
+        "Recheck the journal, the hashes and every verdict",
+        verify_quest,
+        [Option("--restore", "First write RUN.md, RESULT.json and the like anew from the journal")],
+    ),
+)

@@ -1,0 +1,185 @@
+"""Commands for starting and steering quests."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from ds_jupyter.agent.founding import WORKFLOWS
+from ds_jupyter.commands.command import Command, Door, Option, Outcome, given
+from ds_jupyter.commands.jobs import PLACEMENT
+from ds_jupyter.errors import TimedOut
+from ds_jupyter.quest import Quest
+from ds_jupyter.store import index
+from ds_jupyter.store.text import shorten
+from ds_jupyter.views.text import table_text
+
+MODES = ("copilot", "autonomous")
+MODEL = (
+    Option("--model", "As provider:name; default: the `model` setting, else by the keys found", "NAME"),
+    Option("--base-url", "A Chat Completions server, which needs no key", "URL"),
+    Option("--grant", "A secret that the agent's jobs receive, such as HF_TOKEN", "NAME", many=True),
+)
+APPROVE = Option(
+    "--approve", "Whether the agent asks before a command or a write; default: by mode", choices=("ask", "auto")
+)
+BUDGET = (
+    Option("--max-time", "Working time, as in 8h; `none` lifts a limit", "TIME"),
+    Option("--max-tokens", "Tokens in and out, as in 5M", "N"),
+    Option("--max-cost", "US dollars, where the model's price is known", "N"),
+    Option("--max-runs", "Measured runs", "N"),
+)
+START = (
+    Option("--id", "The quest's id; default: from the goal", "ID"),
+    Option("--mode", "Copilot does one request at a time (default); Autonomous keeps going", choices=MODES),
+    Option("--workflow", "The route that the agent follows", choices=WORKFLOWS),
+    *MODEL,
+    APPROVE,
+    *BUDGET,
+    *PLACEMENT,
+)
+REFRESH = Option("--refresh-env", "Record this interpreter and environment as the quest's")
+EVALUATIONS_SHOWN = 20
+
+
+def _status(quest: Quest) -> Outcome:
+    info = quest.info()
+    return Outcome(info, info.mailbox_problem or "", [quest])
+
+
+def _brief(quest: Quest) -> Outcome:
+    info = quest.info()
+    return Outcome(info, f"{info.id} is {info.status} ({info.mode}). {info.reason}".strip())
+
+
+def start(door: Door, arguments: Namespace) -> Outcome:
+    quest, _ = door.once(None, lambda: (Quest.start(arguments.text, python=door.python, **given(arguments, START)), ""))
+    return choose(door, quest)
+
+
+def open_quest(door: Door, arguments: Namespace) -> Outcome:
+    return choose(door, Quest.open(arguments.id) if arguments.id else door.quest(arguments))
+
+
+def choose(door: Door, quest: Quest) -> Outcome:
+    door.current = quest.path
+    index.remember(quest.store, Path.cwd())
+    return _status(quest)
+
+
+def list_quests(door: Door, arguments: Namespace) -> Outcome:
+    statuses = Quest.statuses()
+    rows = [
+        [s["id"], s["status"], s.get("mode", ""), shorten(s.get("title", s["reason"]), 50), s["path"]] for s in statuses
+    ]
+    return Outcome(
+        statuses, table_text(["Quest", "Status", "Mode", "Goal", "Folder"], rows) if rows else "No quests yet."
+    )
+
+
+def watch(door: Door, arguments: Namespace) -> Outcome:
+    quest = door.quest(arguments)
+    if not door.in_notebook:
+        door.show_now(quest)
+        quest.wait()
+    return _status(quest)
+
+
+def wait(door: Door, arguments: Namespace) -> Outcome:
+    quest, failure = door.quest(arguments), None
+    try:
+        quest.wait(arguments.timeout)
+    except TimedOut as error:
+        failure = str(error)
+    judged = [record.id for record in quest.store.state.trials.values() if record.judgement]
+    brief = _brief(quest)
+    # An approval is answered from its exact text, which the card has.
+    cards = [*map(quest.result, judged[-EVALUATIONS_SHOWN:]), *([quest] if quest.store.state.questions else [])]
+    answer = [m.text for m in quest.store.state.recent[-1:] if m.role == "agent" and m.kind == "answer"]
+    return Outcome(brief.value, "\n".join([*answer, brief.text]), cards, failure)
+
+
+def say(door: Door, arguments: Namespace) -> Outcome:
+    target = door.quest(arguments)
+    quest, id = door.once(target, lambda: (target, target.say(arguments.text).id))
+    message = quest.message(id)
+    return Outcome(
+        message,
+        "" if door.in_notebook else f"The message is {message.status}. {_brief(quest).text}",
+        [quest] if door.in_notebook else [],
+    )
+
+
+def thread(door: Door, arguments: Namespace) -> Outcome:
+    messages = door.quest(arguments).thread()
+    lines = (f"{m.role}{f' ({m.status})' if m.status else ''}: {m.text}" for m in messages)
+    return Outcome(messages, "\n\n".join(lines) or "No messages yet.")
+
+
+def answer(door: Door, arguments: Namespace) -> Outcome:
+    # Keyed like a launch: Run All must not approve a command that the user has never seen.
+    target = door.quest(arguments)
+    quest, _ = door.once(target, lambda: (target.answer(arguments.text, arguments.to), ""))
+    return _brief(quest)
+
+
+def resume(door: Door, arguments: Namespace) -> Outcome:
+    return _brief(door.quest(arguments).resume(**given(arguments, [*MODEL, REFRESH])))
+
+
+def mode(door: Door, arguments: Namespace) -> Outcome:
+    quest = door.quest(arguments)
+    return _brief(
+        quest.set_mode(arguments.mode, approve=arguments.approve) if arguments.mode or arguments.approve else quest
+    )
+
+
+def budget(door: Door, arguments: Namespace) -> Outcome:
+    quest, limits = door.quest(arguments), given(arguments, BUDGET)
+    return _status(quest.set_budget(**limits) if limits else quest)
+
+
+def tool(door: Door, arguments: Namespace) -> Outcome:
+    name, *rest = arguments.text.split(None, 1)
+    target = door.quest(arguments, scratch=True)
+    text = target.tool(name, "".join(rest))
+    return Outcome({"ok": True, "tool": name, "text": text}, text)
+
+
+COMMANDS = (
+    Command("start", "Start a quest in this folder", start, START, text="GOAL", starts=True, on_quest=False),
+    Command("status", "Show the quest", lambda door, arguments: _status(door.quest(arguments))),
+    Command("list", "List your quests, wherever they are", list_quests, on_quest=False),
+    Command(
+        "open",
+        "Make a quest the default, and show it",
+        open_quest,
+        [Option("ID", "Its id or path", completes="quests")],
+    ),
+    Command("watch", "Follow the quest live", watch),
+    Command(
+        "wait",
+        "Wait until the quest is neither running nor waiting, then show its results",
+        wait,
+        [Option("--timeout", "Give up after this many seconds", "S", float)],
+    ),
+    Command("say", "Send the agent a message; %%ds sends a whole cell", say, text="TEXT", starts=True),
+    Command("thread", "Print the messages so far", thread),
+    Command(
+        "answer",
+        "Answer an approval (once, always, refuse REASON) or a question (an option's number, or text)",
+        answer,
+        [Option("--to", "The question's id; default: the one that is open", "ID")],
+        text="TEXT",
+        starts=True,
+    ),
+    Command("pause", "Halt the agent, and let jobs run", lambda door, arguments: _brief(door.quest(arguments).pause())),
+    Command("resume", "Go on, reading keys and settings again", resume, [*MODEL, REFRESH]),
+    Command(
+        "stop",
+        "Halt the agent, and end its jobs",
+        lambda door, arguments: _brief(door.quest(arguments).stop(keep_jobs=arguments.keep_jobs)),
+        [Option("--keep-jobs", "Let the jobs run")],
+    ),
+    Command("mode", "Show or switch the mode", mode, [Option("MODE", "The new mode", choices=MODES), APPROVE]),
+    Command("budget", "Show or change the limits", budget, BUDGET),
+    Command("tool", "Call one of the agent's tools", tool, text="NAME JSON"),
+)

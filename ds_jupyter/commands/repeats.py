@@ -1,0 +1,127 @@
+"""Remembering what each cell has started, so that Run All starts none of it again."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ds_jupyter.errors import DsError, NotFound
+from ds_jupyter.quest import Quest
+from ds_jupyter.research import hashing, reach
+from ds_jupyter.research.survey import PROGRAMS, survey
+from ds_jupyter.store import index
+from ds_jupyter.store.documents import Document, read_document, write_document
+from ds_jupyter.store.files import locked
+from ds_jupyter.store.records import Record
+
+# These find the code by themselves, so a command that names one may depend on any of it.
+_RUNNERS = frozenset({"pytest", "unittest", "tox", "nox", "snakemake", "nextflow", "dvc", "cargo", "cmake"})
+
+
+@dataclass(frozen=True)
+class Cell:
+    # JupyterLab and VS Code send an id with each cell; nbclient and terminals do not.
+    id: str | None
+    source: str
+
+
+class Launch(Record):
+    cell_id: str | None
+    source: str
+    quest: str
+    made: str
+    at: float
+    code: dict[str, str]
+
+    def is_from(self, cell: Cell) -> bool:
+        """Ids from two front ends say nothing about each other, so then the cell's text decides."""
+        comparable = self.cell_id and cell.id and (":" in self.cell_id) == (":" in cell.id)
+        return self.cell_id == cell.id if comparable else self.source == _digest(cell.source)
+
+
+class Launches(Document):
+    launches: list[Launch] = []
+
+
+def once(
+    cell: Cell, key: str, target: Quest | None, start: Callable[[], tuple[Quest, str]], code: str | None, *, again: bool
+) -> tuple[Quest, str, float | None]:
+    """The quest, what was made in it, and for a repeat when that was."""
+    folder = Path.cwd()
+    parent = index.prepare_quests_dir(folder)
+    # Several folders can share one place for quests. The way from there survives a move of both.
+    path = parent / ".launches" / f"{_digest(f'{os.path.relpath(folder, parent)} {key}')}.json"
+    path.parent.mkdir(exist_ok=True)
+    with locked(path.parent / "lock"):
+        book = read_document(path, Launches) if path.exists() else Launches()
+        now = code_state(folder, code) if code else {}
+        for launch in [] if again else reversed(book.launches):
+            with suppress(NotFound):
+                if launch.is_from(cell) and (quest := _quest_of(launch, target)) and _same_code(launch, now, quest):
+                    return quest, launch.made, launch.at
+        quest, made = start()
+        launch = Launch(
+            cell_id=cell.id,
+            source=_digest(cell.source),
+            quest=quest.ref.quest,
+            made=made,
+            at=quest.store.clock(),
+            code=now,
+        )
+        write_document(path, Launches(launches=[*book.launches, launch]))
+    return quest, made, None
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]
+
+
+def _quest_of(launch: Launch, target: Quest | None) -> Quest | None:
+    """A cell above `%ds start` ran in a scratch quest the first time, and has not changed for that."""
+    if target and target.ref.quest == launch.quest:
+        return target
+    quest = Quest.open(launch.quest)
+    return quest if target is None or quest.store.state.scratch else None
+
+
+def code_state(folder: Path, command: str) -> dict[str, str]:
+    named = [word for word in re.findall(r"[^\s'\"=;|&<>]+", command) if Path(word).suffix in PROGRAMS]
+    files = [word for word in named if os.path.isfile(folder / word)]
+    with suppress(DsError):
+        found = survey(folder)
+        everything = not _RUNNERS.isdisjoint(reach.words(command))
+        files += (
+            [file for file in found.code if Path(file).suffix in PROGRAMS]
+            if everything
+            else reach.reached(found, command)
+        )
+    return {os.path.normpath(file): hashing.of_file(folder / file) for file in files}
+
+
+def _same_code(launch: Launch, now: dict[str, str], quest: Quest) -> bool:
+    state = quest.store.state
+    windows = [
+        (job.at, job.ended.ended_at if job.ended else float("inf"))
+        for job in state.jobs.values()
+        if not job.created.trial
+    ]
+
+    def is_output(name: str) -> bool:
+        """Such as results.json: not a program, and last written while one of the quest's jobs ran."""
+        if Path(name).suffix in PROGRAMS or not os.path.exists(name):
+            return False
+        return any(start - 0.02 <= os.path.getmtime(name) <= end for start, end in windows)
+
+    if any(hashing.of_file(Path(name)) != digest and not is_output(name) for name, digest in launch.code.items()):
+        return False
+    # A file that has appeared since can only matter if its absence made the launch fail.
+    trial = state.trials.get(launch.made)
+    failed = (
+        quest.job(launch.made).status == "failed"
+        if launch.made in state.jobs
+        else trial and trial.judgement and not trial.measured
+    )
+    return not failed or all(name in launch.code or is_output(name) for name in now)

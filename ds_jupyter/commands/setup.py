@@ -1,0 +1,78 @@
+"""Commands for settings, keys and first steps."""
+
+import getpass
+import json
+import sys
+from argparse import Namespace
+
+from ds_jupyter.commands.command import Command, Door, Option, Outcome
+from ds_jupyter.commands.demo import demo
+from ds_jupyter.commands.doctor import examine
+from ds_jupyter.errors import DsError
+from ds_jupyter.store import secrets, settings
+from ds_jupyter.store.settings import Settings
+from ds_jupyter.views.text import table_text
+
+
+def config(door: Door, arguments: Namespace) -> Outcome:
+    name = arguments.name
+    if name is None and arguments.unset:
+        raise DsError("Name the setting to unset.")
+    if name and secrets.is_secret(name, arguments.value or ""):
+        raise DsError("Settings hold no keys. Store one with `jupyter ds key NAME`.")
+    if arguments.value is not None or arguments.unset:
+        settings.change_setting(name, None if arguments.unset else arguments.value)
+    elif name:
+        settings.check_setting_name(name)
+    current = settings.load_settings()
+    values = {each: getattr(current, each) for each in ([name] if name else settings.setting_names())}
+    rows = [[each, json.dumps(value), Settings.model_fields[each].description or ""] for each, value in values.items()]
+    return Outcome(values, table_text([], rows))
+
+
+def key(door: Door, arguments: Namespace) -> Outcome:
+    """Asked for, never typed on the line, where a notebook or a shell's history would keep it."""
+    secrets.check_key_name(arguments.name)
+    interactive = door.in_notebook or sys.stdin.isatty()
+    secrets.store_key(arguments.name, getpass.getpass(f"{arguments.name}: ") if interactive else sys.stdin.readline())
+    text = f"Stored {arguments.name} in {secrets.keys_file()}, which only you can read. `ds resume` picks it up."
+    return Outcome({"name": arguments.name, "file": str(secrets.keys_file())}, text)
+
+
+def doctor(door: Door, arguments: Namespace) -> Outcome:
+    checks = examine()
+    problems = [check.name for check in checks if check.level == "problem"]
+    text = table_text([], [[check.level, check.name, check.detail] for check in checks])
+    failure = f"Mend these first: {', '.join(problems)}." if problems else None
+    return Outcome({"ok": not problems, "checks": checks}, text, failure=failure)
+
+
+COMMANDS = (
+    Command(
+        "demo",
+        "Replay a quest that a real model drove, running its jobs again",
+        demo,
+        [Option("--headless", "Stay in the terminal")],
+        starts=True,
+        on_quest=False,
+    ),
+    Command("doctor", "Check the set-up, and name each fix", doctor, on_quest=False),
+    Command(
+        "config",
+        "Show or change settings",
+        config,
+        [
+            Option("NAME", "A setting", completes="settings"),
+            Option("VALUE", "Its new value; commas separate a list"),
+            Option("--unset", "Restore its default"),
+        ],
+        on_quest=False,
+    ),
+    Command(
+        "key",
+        "Store a key, read from a prompt or from standard input",
+        key,
+        [Option("NAME", "Such as ANTHROPIC_API_KEY", required=True)],
+        on_quest=False,
+    ),
+)

@@ -1,0 +1,153 @@
+"""Starting a job."""
+
+import json
+import os
+import shlex
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ds_jupyter.errors import DsError
+from ds_jupyter.jobs import gpus, sandbox
+from ds_jupyter.jobs.folder import JobFolder, write_note
+from ds_jupyter.jobs.lifecycle import EXECUTORS
+from ds_jupyter.jobs.local import host
+from ds_jupyter.jobs.supervisor import MASK
+from ds_jupyter.jobs.variables import job_variables
+from ds_jupyter.store import secrets
+from ds_jupyter.store.environment import Environment
+from ds_jupyter.store.events import JobCreated
+from ds_jupyter.store.files import try_lock, write_whole
+from ds_jupyter.store.folder import home
+from ds_jupyter.store.settings import load_settings
+from ds_jupyter.store.state import State
+from ds_jupyter.store.store import Store
+
+Command = str | Sequence[str]
+# Linux refuses a single argument of 128 KiB.
+COMMAND_LIMIT = 100_000
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What surrounds a job. It holds paths of this machine, and so stays out of the journal."""
+
+    environment: Environment
+    cwd: Path
+    variables: Mapping[str, str] = field(default_factory=dict)
+    imports: Sequence[Path] = ()
+    layered: bool = False
+    writable: Sequence[Path] = ()
+    hidden: Sequence[Path] = ()
+    queued: bool = True
+    script: str | None = None
+
+
+def shell_line(command: Command) -> str:
+    """One string is a shell line; several are an argument list."""
+    line = command if isinstance(command, str) else shlex.join(map(str, command))
+    if not line.strip():
+        raise DsError("The command is empty. Put it after `--`, as in `ds run -- python train.py`.")
+    if "\0" in line or len(line.encode(errors="replace")) > COMMAND_LIMIT:
+        raise DsError(f"A command must be text of at most {COMMAND_LIMIT:,} bytes. Put it in a script.")
+    return line
+
+
+def next_id(state: State) -> str:
+    return f"job-{1 + sum(not job.created.trial for job in state.jobs.values())}"
+
+
+def launch(store: Store, job: JobCreated, setting: Setting) -> str:
+    """Record the job and start it. An empty id takes the next number; an id that exists starts nothing."""
+    executor = EXECUTORS[job.placement.on]
+    executor.check(job.placement)
+    variables = job_variables(
+        store.folder,
+        setting.environment,
+        author=job.author,
+        granted=[*store.state.granted, *load_settings().grant],
+        layered=setting.layered,
+        imports=setting.imports,
+    )
+    devices = []
+    if job.placement.gpus and job.placement.on == "local":
+        devices = gpus.devices(variables)
+        # nvidia-smi numbers devices in bus order, and CUDA by default does not.
+        if "CUDA_VISIBLE_DEVICES" not in variables:
+            variables.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
+    with store.edit() as state:
+        if job.id in state.jobs:
+            return job.id
+        job = job.model_copy(update={"id": job.id or next_id(state)})
+        folder = JobFolder(store.folder.job(job.id))
+        folder.output.mkdir(parents=True, exist_ok=True)
+        folder.log.touch()
+        variables |= {"DS_OUTPUT": str(folder.output), "DS_JOB_ID": job.id, **setting.variables}
+        argv = _argv(store, job, setting, folder, variables)
+        _write_spec(folder, job, setting, argv, devices, variables)
+        # Held from before the job is recorded, and then by its supervisor: it is never free in between.
+        lock = try_lock(folder.alive)
+        if lock is None:
+            raise DsError(f"{folder.root} belongs to a job that is not in the journal. Wait for it to end.")
+        try:
+            store.append(job)
+        except BaseException:
+            os.close(lock)
+            raise
+    with os.fdopen(lock):
+        variables[MASK] = json.dumps([value for _, value in secrets.to_mask()])
+        executor.start(folder, job.placement, variables, lock)
+    return job.id
+
+
+def _argv(store: Store, job: JobCreated, setting: Setting, folder: JobFolder, variables: dict[str, str]) -> list[str]:
+    mask = secrets.masker()
+    if setting.script is not None:
+        write_whole(folder.script, setting.script, mode=0o600)
+        variables["DS_JOB_SCRIPT"] = str(folder.script)
+    shell = shutil.which("bash", path=variables["PATH"])
+    # In a measured run, `train | tee` must not hide a crash.
+    options = ["-o", "pipefail"] if shell and job.trial else []
+    argv = [shell or "/bin/sh", *options, "-c", mask(job.command)]
+    if not job.sandboxed:
+        return argv
+    if why := sandbox.unavailable():
+        raise DsError(f"This command was to run in the sandbox, but {why}.")
+    project = setting.environment.project(store.folder)
+    hidden = [*sandbox.private_paths(store.folder, project, variables), *setting.hidden]
+    caches, shared = sandbox.cache_variables(store.folder, variables)
+    searched = [Path(entry) for name in ("PATH", "PYTHONPATH") for entry in variables[name].split(os.pathsep)]
+    variables |= caches
+    return sandbox.wrap(
+        argv,
+        store.folder,
+        cwd=setting.cwd,
+        needed=[project, Path(setting.environment.python), *searched],
+        writable=[folder.output, *setting.writable, *shared],
+        hidden=hidden,
+    )
+
+
+def _write_spec(
+    folder: JobFolder, job: JobCreated, setting: Setting, argv: list[str], devices: list[str], variables: dict[str, str]
+) -> None:
+    settings = load_settings()
+    local = job.placement.on == "local"
+    write_note(
+        folder.spec,
+        argv=argv,
+        cwd=str(setting.cwd),
+        host=host(),
+        ticket=f"{time.time_ns()}-{os.urandom(6).hex()}",
+        timeout=job.placement.timeout,
+        grace=settings.kill_grace_seconds,
+        log_limit=int(settings.log_limit_mb * 2**20),
+        watchdog=settings.watchdog_seconds,
+        pool=str(home() / "slots" / host()),
+        slots=settings.slots if local and setting.queued else 0,
+        gpus=min(job.placement.gpus, len(devices)),
+        devices=devices,
+        cluster={} if local else {name: variables[name] for name in ("PATH", "SLURM_CONF") if name in variables},
+    )

@@ -1,0 +1,87 @@
+"""Noticing that jobs have ended, and making them end."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from ds_jupyter.jobs.executor import Executor
+from ds_jupyter.jobs.folder import JobFolder, write_note
+from ds_jupyter.jobs.local import Local
+from ds_jupyter.jobs.logkeeper import LogKeeper
+from ds_jupyter.jobs.slurm import Slurm
+from ds_jupyter.store import secrets
+from ds_jupyter.store.events import JobEnded
+from ds_jupyter.store.settings import load_settings
+from ds_jupyter.store.state import JobRecord
+from ds_jupyter.store.store import Store
+
+EXECUTORS: dict[str, Executor] = {"local": Local(), "slurm": Slurm()}
+
+
+def folder_of(store: Store, id: str) -> JobFolder:
+    return JobFolder(store.folder.job(id))
+
+
+def executor_of(job: JobRecord) -> Executor:
+    return EXECUTORS[job.created.placement.on]
+
+
+def ending(store: Store, id: str) -> JobEnded | None:
+    """How the job ended, if it has. Whoever sees that first puts it in the journal."""
+    job = store.state.job(id)
+    if job.ended:
+        return job.ended
+    folder = folder_of(store, id)
+    found = executor_of(job).ending(folder)
+    if found:
+        # On a full or read-only disk the job's folder still tells the truth, and a later look records it.
+        with suppress(OSError), store.edit():
+            if not job.ended:
+                if not folder.exit.exists():
+                    _finish_log(folder)
+                store.append(found)
+    return job.ended or found
+
+
+def _finish_log(folder: JobFolder) -> None:
+    """Do what a killed supervisor left undone."""
+    with suppress(OSError):
+        LogKeeper(folder, [value for _, value in secrets.to_mask()]).finish()
+
+
+def settle(store: Store) -> None:
+    for id in list(store.state.active_jobs):
+        ending(store, id)
+
+
+def kill(store: Store, id: str, *, reason: str = "killed", force: bool = False) -> None:
+    job = store.state.job(id)
+    folder = folder_of(store, id)
+    if not ending(store, id):
+        earlier = folder.stop_request() or {"reason": reason, "force": False}
+        try:
+            write_note(folder.stop, reason=earlier["reason"], force=force or earlier["force"])
+        except OSError:
+            # Stopping a job is how a full disk is mended, so it must work on one.
+            folder.stop.touch()
+    elif folder.exit.exists():
+        return
+    executor_of(job).stop(folder)
+
+
+def kill_patience() -> float:
+    """How long a kill can take, with room for a busy machine and for Slurm."""
+    settings = load_settings()
+    return settings.kill_grace_seconds + settings.slurm_poll_seconds + 30
+
+
+def wait_until(condition: Callable[[], object], timeout: float | None) -> bool:
+    """Poll quickly at first, then at a pace that costs nothing."""
+    deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+    pause = 0.001
+    while not condition():
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(pause)
+        pause = min(pause * 1.05, 0.05)
+    return True

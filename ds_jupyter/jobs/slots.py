@@ -1,0 +1,55 @@
+"""The queue for job slots and GPUs on one host. Standard library only.
+
+There is no daemon. A slot or a GPU is a locked file, and so is a place in the queue; a lock goes when its
+supervisor does, however it dies.
+"""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from ds_jupyter.store.files import is_locked, try_lock
+
+
+def acquire(pool: Path, ticket: str, names: list[str], count: int, pause: Callable[[], bool]) -> list[str] | None:
+    """Hold `count` of `names` for the life of this process, first come first served.
+
+    `pause` is called between tries and returns False to give up.
+    """
+    queue = pool / "queue"
+    queue.mkdir(parents=True, exist_ok=True)
+    # Locked before it is in the queue, or another waiter could take it for a dead one's.
+    place = try_lock(pool / ticket)
+    os.rename(pool / ticket, queue / ticket)
+    try:
+        while True:
+            if _is_first(queue, ticket) and (held := _take(pool, names, count)):
+                return held
+            if not pause():
+                return None
+    finally:
+        (queue / ticket).unlink(missing_ok=True)
+        if place is not None:
+            os.close(place)
+
+
+def _is_first(queue: Path, ticket: str) -> bool:
+    for earlier in sorted(name for name in os.listdir(queue) if name < ticket):
+        if is_locked(queue / earlier):
+            return False
+        with suppress(OSError):
+            (queue / earlier).unlink()
+    return True
+
+
+def _take(pool: Path, names: list[str], count: int) -> list[str]:
+    held: dict[str, int] = {}
+    for name in names:
+        if (descriptor := try_lock(pool / f"{name.replace('/', '_')}.lock")) is not None:
+            held[name] = descriptor
+            if len(held) == count:
+                return list(held)
+    for descriptor in held.values():
+        os.close(descriptor)
+    return []

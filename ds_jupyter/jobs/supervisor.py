@@ -1,0 +1,222 @@
+"""The one small process behind each job: it queues, starts, watches and ends it.
+
+It uses only the standard library, and talks to the world only through the job's folder.
+"""
+
+import json
+import os
+import select
+import signal
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from ds_jupyter.jobs import processes, slots
+from ds_jupyter.jobs.folder import JobFolder, note_text, read_note, write_note
+from ds_jupyter.jobs.logkeeper import LogKeeper
+
+MASK = "DS_JOB_MASK"
+TICK = 0.05
+PULSE_SECONDS = 2.0
+# How long the helpers of a finished job, such as `tee` or a log uploader, get to finish by themselves.
+LINGER_SECONDS = 2.0
+
+
+class Supervisor:
+    def __init__(self, folder: JobFolder) -> None:
+        self.folder = folder
+        spec = read_note(folder.spec)
+        assert spec is not None
+        self.spec = spec
+        self.keeper = LogKeeper(folder, json.loads(os.environ.pop(MASK, "[]")))
+        self.child: int | None = None
+        self.wait_status: int | None = None
+        self.stop_reason: str | None = None
+        self.signalled = False
+        self.has_children = True
+        self.adopts = False
+        self.pulse_at = 0.0
+        self.cpu_seconds = 0.0
+        # Written now, so that the ending can be recorded even if the job fills the disk.
+        self.reserve = folder.exit.with_suffix(".reserve")
+        self.reserve.write_bytes(b" " * 512)
+        self.alarm, bell = os.pipe()
+        os.set_blocking(bell, False)
+        signal.set_wakeup_fd(bell)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        # A signal meant for a terminal or for every `python` must not leave the job unwatched.
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+            signal.signal(number, lambda *_: setattr(self, "signalled", True))
+
+    def run(self) -> int:
+        if self._queue():
+            self._start()
+            self._watch()
+            self._clear_up()
+        return self._record()
+
+    def _queue(self) -> bool:
+        pool, ticket = Path(self.spec["pool"]), self.spec["ticket"]
+        if self.spec["gpus"]:
+            devices = self.spec["devices"]
+            held = slots.acquire(pool / "gpu", ticket, devices, self.spec["gpus"], lambda: self._pause("a GPU"))
+            os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(held or [])
+        if self.spec["slots"] and not self.stop_reason:
+            names = [str(number) for number in range(self.spec["slots"])]
+            slots.acquire(pool / "job", ticket, names, 1, lambda: self._pause("a free slot"))
+        self._check_stop()
+        return not self.stop_reason
+
+    def _pause(self, waiting_for: str) -> bool:
+        if self._pulse_due():
+            with suppress(OSError):
+                write_note(self.folder.pulse, waiting_for=waiting_for)
+        self._sleep(TICK)
+        self._check_stop()
+        if self.signalled:
+            self.stop_reason = self.stop_reason or "signalled while queued"
+        return not self.stop_reason
+
+    def _start(self) -> None:
+        self.adopts = processes.adopt_orphans()
+        self.child = os.fork()
+        if self.child == 0:
+            self._become_the_job()
+        self.pulse_at = time.monotonic() - PULSE_SECONDS + 0.5
+        process = processes.look_up(self.child)
+        gpus = os.environ.get("CUDA_VISIBLE_DEVICES") if self.spec["gpus"] else None
+        with suppress(OSError):
+            write_note(self.folder.started, at=time.time(), pid=self.child, born=process and process.born, gpus=gpus)
+
+    def _become_the_job(self) -> None:
+        try:
+            os.setsid()
+            for number in (signal.SIGPIPE, signal.SIGQUIT, signal.SIGXFSZ):
+                signal.signal(number, signal.SIG_DFL)
+            log = os.open(self.folder.log, os.O_WRONLY | os.O_APPEND)
+            os.dup2(log, 1)
+            os.dup2(log, 2)
+            os.chdir(self.spec["cwd"])
+            argv = [_unmask(word) for word in self.spec["argv"]]
+            os.execvpe(argv[0], argv, os.environ | {processes.MARK: self.spec["ticket"]})
+        except (OSError, ValueError) as error:
+            os.write(2, f"The job could not start: {error}\n".encode(errors="replace"))
+        finally:
+            os._exit(127)
+
+    def _watch(self) -> None:
+        deadline = time.monotonic() + (self.spec["timeout"] or float("inf"))
+        # Short ticks at first, so that the first line shows at once.
+        tick = 0.001
+        while not self.stop_reason:
+            self._sleep(0 if self._keep_log() else tick)
+            tick = min(tick * 1.3, TICK)
+            self._reap()
+            if self.wait_status is not None:
+                return
+            self._check_stop()
+            if time.monotonic() > deadline:
+                self.stop_reason = self.stop_reason or "timeout"
+            if self.keeper.size() > self.spec["log_limit"]:
+                self.stop_reason = self.stop_reason or "log_limit"
+            if self._pulse_due():
+                self._measure()
+
+    def _clear_up(self) -> None:
+        """Leave nothing running, so that the log and the outputs are final when the ending is recorded."""
+        patience = time.monotonic() + LINGER_SECONDS
+        while not self.stop_reason and self._members() and time.monotonic() < patience:
+            self._sleep(TICK)
+        deadline = time.monotonic() + self.spec["grace"]
+
+        def in_grace() -> bool:
+            self._keep_log()
+            forced = (self.folder.stop_request() or {}).get("force")
+            return time.monotonic() < deadline and not forced and self.keeper.size() <= self.spec["log_limit"]
+
+        processes.end_all(self._members, in_grace)
+        self._reap()
+
+    def _record(self) -> int:
+        code = None if self.wait_status is None else os.waitstatus_to_exitcode(self.wait_status)
+        with suppress(OSError):
+            self.keeper.finish()
+        disk_full = code != 0 and os.statvfs(".").f_bavail == 0
+        with self.reserve.open("r+") as file:
+            file.write(
+                note_text(
+                    at=time.time(),
+                    code=code,
+                    stop_reason=self.stop_reason,
+                    signalled=self.signalled,
+                    disk_full=disk_full,
+                )
+            )
+            file.flush()
+            os.fsync(file.fileno())
+        os.rename(self.reserve, self.folder.exit)
+        return 0 if code == 0 else 1
+
+    def _members(self) -> list[processes.Process]:
+        self._reap()
+        if self.adopts:
+            return processes.family([os.getpid()]) if self.has_children else []
+        unreaped = [self.child] if self.child and self.wait_status is None else []
+        return processes.family([*unreaped, *processes.marked(self.spec["ticket"])])
+
+    def _reap(self) -> None:
+        try:
+            while (reaped := os.waitpid(-1, os.WNOHANG))[0]:
+                if reaped[0] == self.child:
+                    self.wait_status = reaped[1]
+        except ChildProcessError:
+            self.has_children = False
+
+    def _measure(self) -> None:
+        members = self._members()
+        used, self.cpu_seconds = self.cpu_seconds, sum(process.cpu for process in members)
+        cpu = 100 * max(self.cpu_seconds - used, 0) / PULSE_SECONDS if used else None
+        with suppress(OSError):
+            write_note(self.folder.pulse, cpu_percent=cpu, memory=sum(process.memory for process in members))
+
+    def _pulse_due(self) -> bool:
+        due = time.monotonic() - self.pulse_at >= PULSE_SECONDS
+        if due:
+            self.pulse_at = time.monotonic()
+        return due
+
+    def _keep_log(self) -> bool:
+        with suppress(OSError):
+            return self.keeper.scan()
+        return False
+
+    def _check_stop(self) -> None:
+        with suppress(OSError):
+            if not self.stop_reason and (request := self.folder.stop_request()):
+                self.stop_reason = request["reason"]
+
+    def _sleep(self, seconds: float) -> None:
+        if select.select([self.alarm], [], [], seconds)[0]:
+            os.read(self.alarm, 4096)
+
+
+def _unmask(word: str) -> str:
+    """Secrets in a command are stored by name; only those in the job's own environment come back."""
+    if "[secret:" in word:
+        for name, value in os.environ.items():
+            word = word.replace(f"[secret:{name}]", value)
+    return word
+
+
+def main() -> None:
+    # Working from inside the folder keeps it found if the quest is moved meanwhile.
+    os.chdir(sys.argv[2])
+    for descriptor in sys.argv[3:]:
+        os.set_inheritable(int(descriptor), False)
+    folder = JobFolder(Path())
+    try:
+        folder.claimed.touch(exist_ok=False)
+    except FileExistsError:
+        sys.exit("This job has been started before, and is never started twice.")
+    sys.exit(Supervisor(folder).run())

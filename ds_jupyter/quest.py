@@ -1,0 +1,340 @@
+"""The public Python API. The magics, the command line and the server all go through it."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from ds_jupyter.agent import continuation, founding, steering
+from ds_jupyter.agent.pages import publish
+from ds_jupyter.agent.report import QuestStatus, report
+from ds_jupyter.agent.wake import wake
+from ds_jupyter.errors import DsError, TimedOut
+from ds_jupyter.handles import Experiment, Job, Shown
+from ds_jupyter.jobs import lifecycle, user_jobs
+from ds_jupyter.jobs.launch import Command, shell_line
+from ds_jupyter.research import apply, baselines, campaigns, held_out, ideas, results, verify
+from ds_jupyter.research.trials import Origin
+from ds_jupyter.store import index, mailbox
+from ds_jupyter.store.amounts import Amount
+from ds_jupyter.store.environment import Environment
+from ds_jupyter.store.events import Configured
+from ds_jupyter.store.evidence import Slice, SliceClass
+from ds_jupyter.store.records import Approve, Mode, Placement
+from ds_jupyter.store.state import Message
+from ds_jupyter.store.store import Store
+from ds_jupyter.store.thread import message_of, with_status
+
+if TYPE_CHECKING:
+    import pandas
+
+Folder = str | os.PathLike[str]
+
+
+class Quest(Shown):
+    """A handle on a quest folder. Use one per thread; any number may be open, in any number of processes.
+
+    Methods that start jobs also take `on`, `gpus`, `timeout`, `partition`, `time`, `cpus`, `memory` and `sbatch`.
+    """
+
+    def __init__(self, store: Store, *, python: str | None = None, source: str = "python") -> None:
+        super().__init__(store, "quest")
+        self._python, self._source = python, source
+
+    def __repr__(self) -> str:
+        return f"<Quest {self.id} {self.status}>"
+
+    @classmethod
+    def start(
+        cls,
+        goal: str,
+        *,
+        id: str | None = None,
+        title: str | None = None,
+        mode: Mode = "copilot",
+        workflow: str = "standard",
+        model: str | None = None,
+        base_url: str | None = None,
+        approve: Approve | None = None,
+        max_time: Amount = None,
+        max_tokens: Amount = None,
+        max_cost: Amount = None,
+        max_runs: Amount = None,
+        grant: Sequence[str] = (),
+        folder: Folder | None = None,
+        python: str | None = None,
+        **where: Any,
+    ) -> Self:
+        """Create a quest in `folder`, by default the current one. An Autonomous one starts at once."""
+        budget = founding.budget(mode, None, max_time, max_tokens, max_cost, max_runs)
+        setup = founding.setup(mode, approve, model, base_url, budget, grant, user_jobs.placed(Placement(), **where))
+        store = founding.found(_absolute(folder), python, founding.charter(goal, title, workflow), setup, id)
+        return cls(store, python=python)._changed()
+
+    @classmethod
+    def scratch(cls, folder: Folder | None = None, python: str | None = None) -> Self:
+        """The folder's default quest, or a new one with no goal to hold jobs and experiments."""
+        return cls(founding.default_or_scratch(_absolute(folder), python), python=python)
+
+    @classmethod
+    def open(cls, id: Folder | None = None, *, folder: Folder | None = None) -> Self:
+        """By id or path; with neither, the quest last started or opened in the folder."""
+        store = Store(index.resolve(id, _absolute(folder)))
+        with suppress(OSError):
+            index.register(store)
+        return cls(store)
+
+    @classmethod
+    def statuses(cls, folder: Folder | None = None) -> list[dict[str, Any]]:
+        """Of every quest in the folder and in the user's index. One that cannot be read says why."""
+        found = []
+        for root in index.known(_absolute(folder)):
+            try:
+                # Listing starts no worker: a quest may have been copied here by someone else.
+                lifecycle.settle(store := Store(root))
+                found.append(report(store).model_dump(mode="json"))
+            except (DsError, OSError) as error:
+                found.append({"id": root.name, "path": str(root), "status": "unreadable", "reason": str(error)})
+        return found
+
+    @property
+    def id(self) -> str:
+        return self.store.state.id
+
+    @property
+    def path(self) -> Path:
+        return self.store.folder.root
+
+    @property
+    def status(self) -> continuation.Status:
+        return self.info().status
+
+    def info(self) -> QuestStatus:
+        """The status with its reason, the usage and the budget."""
+        lifecycle.settle(self.store)
+        with suppress(OSError):
+            self._changed()
+        return report(self.store)
+
+    def wait(self, timeout: float | None = None) -> Self:
+        """Block until the quest is neither running nor waiting."""
+        if not lifecycle.wait_until(lambda: self.status not in ("running", "waiting"), timeout):
+            raise TimedOut(f"Quest {self.id} is still {self.status} after {timeout:g} s, and goes on.")
+        publish(self.store)
+        return self
+
+    def say(self, text: str, *, client_message_id: str | None = None, reply_to: str | None = None) -> Message:
+        incoming = mailbox.Incoming(
+            content=text, source=self._source, client_message_id=client_message_id, reply_to_interaction_id=reply_to
+        )
+        message = mailbox.queue(self.store, incoming)
+        if not self.store.state.model and (found := steering.model_now(self.store)):
+            self.store.append(Configured(model=found))
+        self._changed()
+        return message
+
+    def message(self, id: str) -> Message:
+        """A message that was sent, with its status now."""
+        return mailbox.sent(self.store, id)
+
+    def thread(self) -> list[Message]:
+        self.info()
+        state = self.store.state
+        return [with_status(message, state) for entry in self.store.journal.entries() if (message := message_of(entry))]
+
+    def answer(self, text: str, question: str | None = None) -> Self:
+        steering.answer(self.store, text, question, self._source)
+        return self._changed()
+
+    def pause(self) -> Self:
+        steering.pause(self.store, self._source)
+        return self._changed()
+
+    def resume(
+        self,
+        *,
+        model: str | None = None,
+        base_url: str | None = None,
+        grant: Sequence[str] = (),
+        refresh_env: bool = False,
+    ) -> Self:
+        """Go on, reading the keys and settings again. `refresh_env` records this process's environment anew."""
+        state = self.store.state
+        changes = Configured(
+            model=steering.model_now(self.store, model, base_url),
+            granted=sorted({*state.granted, *grant}) if grant else None,
+            environment=founding.environment_now(self.store, self._python, whole=refresh_env),
+        )
+        steering.resume(self.store, self._source, changes)
+        return self._changed(take_over=True)
+
+    def stop(self, *, keep_jobs: bool = False, wait: bool = True) -> Self:
+        steering.stop(self.store, self._source, keep_jobs=keep_jobs)
+        if wait and not keep_jobs:
+            lifecycle.wait_until(lambda: not self.info().running, lifecycle.kill_patience())
+        return self._changed()
+
+    def set_mode(self, mode: Mode | None = None, *, approve: Approve | None = None) -> Self:
+        steering.set_mode(self.store, mode, approve, self._source)
+        return self._changed()
+
+    def set_budget(
+        self, *, max_time: Amount = None, max_tokens: Amount = None, max_cost: Amount = None, max_runs: Amount = None
+    ) -> Self:
+        """Change the limits that are given; "none" lifts one."""
+        state = self.store.state
+        budget = founding.budget(state.mode, state.budget, max_time, max_tokens, max_cost, max_runs)
+        steering.set_budget(self.store, budget, self._source)
+        return self._changed()
+
+    def run(self, command: Command, *, script: str | None = None, **where: Any) -> Job:
+        """Start a job in this process's folder and environment. `script` becomes a file given to `command`."""
+        placement = user_jobs.placed(self.store.state.placement, **where)
+        environment = Environment.here(self.store.folder, python=self._python)
+        return Job(self.store, user_jobs.start(self.store, shell_line(command), script, placement, environment))
+
+    def job(self, id: str) -> Job:
+        return Job(self.store, id)
+
+    def jobs(self) -> list[Job]:
+        return [Job(self.store, id) for id in list(self.store.state.jobs)]
+
+    def baseline(
+        self,
+        command: Command | None = None,
+        *,
+        metrics: str | Sequence[str],
+        patterns: Sequence[str] = (),
+        seeds: int | None = None,
+        deterministic: bool = False,
+        split: Literal["fixed", "seeded"] = "fixed",
+        evaluator: str | None = None,
+        protect: Sequence[str] = (),
+        held_out: str | None = None,
+        held_out_files: Sequence[str] = (),
+        smoke: str | None = None,
+        **where: Any,
+    ) -> Experiment:
+        """Set the contract and run its baseline. Metrics are written like "accuracy:max", the primary first."""
+        parsed = baselines.parse_metrics(metrics, patterns)
+        line = shell_line(command) if command else None
+        terms = baselines.Terms(
+            parsed, line, seeds, deterministic, split, evaluator, protect, held_out, held_out_files, smoke
+        )
+        return self._trial(baselines.confirm(self.store, terms, self._origin(where)))
+
+    def waive_baseline(
+        self, reason: str, *, metrics: str | Sequence[str], patterns: Sequence[str] = (), seeds: int | None = None
+    ) -> Self:
+        terms = baselines.Terms(baselines.parse_metrics(metrics, patterns), None, seeds)
+        baselines.waive(self.store, terms, self._origin({}), reason)
+        return self._changed()
+
+    def attach_baseline(self, other: "Quest") -> Experiment:
+        return self._trial(baselines.attach(self.store, other.store, self._origin({})))
+
+    def experiment(
+        self,
+        name: str,
+        command: Command | None = None,
+        *,
+        hypothesis: str = "",
+        criterion: str = "Beats the baseline on the primary metric.",
+        min_gain: float = 0,
+        parent: str | None = None,
+        seeds: int | None = None,
+        smoke: str | None = None,
+        **where: Any,
+    ) -> Experiment:
+        """Snapshot this folder as an idea, and measure it against the baseline."""
+        proposal = ideas.Proposal(name, hypothesis, criterion, min_gain, parent)
+        runs = ideas.Runs(shell_line(command) if command else None, smoke, seeds)
+        return self._trial(ideas.run_folder(self.store, proposal, runs, self._origin(where)))
+
+    def slice(
+        self,
+        name: str,
+        command: Command | None = None,
+        *,
+        of: str,
+        question: str,
+        expect: Literal["better", "worse"] = "worse",
+        slice_class: SliceClass = "claim_carrying",
+        stop_condition: str = "Its seeds have run.",
+        against: Literal["parent", "baseline"] = "parent",
+        comparator: str | None = None,
+        parent_code: bool = False,
+        **where: Any,
+    ) -> Experiment:
+        """An ablation or a robustness check of the result `of`, on this folder's code or on the parent's."""
+        part = Slice(
+            name=name,
+            question=question,
+            slice_class=slice_class,
+            stop_condition=stop_condition,
+            expect=expect,
+            against=against,
+            comparator=comparator,
+        )
+        line = shell_line(command) if command else None
+        return self._trial(
+            campaigns.add_slice(self.store, of, part, line, self._origin(where), snapshot=not parent_code)
+        )
+
+    def open_held_out(self, name: str | None = None) -> Experiment:
+        """Check a result, by default the best, on the held-out data. This can be done once."""
+        return self._trial(held_out.open_held_out(self.store, name))
+
+    def result(self, name: str) -> Experiment:
+        return Experiment(self.store, ideas.find(self.store.state, name))
+
+    def results(self) -> "pandas.DataFrame":
+        """A row for every trial, failed ones included."""
+        import pandas
+
+        return pandas.DataFrame(results.rows(self.store.state), columns=results.COLUMNS)
+
+    def diff(self, name: str | None = None, *, whole: bool = False) -> str:
+        return apply.diff(self.store, name, whole=whole)[1]
+
+    def apply(self, name: str | None = None) -> list[str]:
+        """Bring an idea, by default the best, into the user's files. Returns those that changed."""
+        return apply.apply(self.store, name)[1]
+
+    def verify(self) -> list[str]:
+        """What does not hold in the quest's records; nothing, if all is well."""
+        return verify.verify(self.path)
+
+    def tool(self, name: str, arguments: str | Mapping[str, object] = "{}") -> str:
+        """Call one of the agent's tools."""
+        from ds_jupyter.agent.loop import call_directly
+
+        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        try:
+            return call_directly(self.store, name, text, self.info).text
+        finally:
+            self._changed()
+
+    def _origin(self, where: Mapping[str, Any]) -> Origin:
+        environment = Environment.here(self.store.folder, python=self._python).save(self.store.folder)
+        return Origin("user", environment, user_jobs.placed(self.store.state.placement, **where))
+
+    def _trial(self, id: str) -> Experiment:
+        # The worker starts the runs, and needs this process's secrets to give them to the user's jobs.
+        self._changed(take_over=True)
+        return Experiment(self.store, id)
+
+    def _changed(self, *, take_over: bool = False) -> Self:
+        mailbox.sync_if_stale(self.store)
+        wake(self.store, take_over=take_over)
+        publish(self.store)
+        return self
+
+
+def _absolute(folder: Folder | None) -> Path:
+    path = Path(folder or ".").expanduser().resolve()
+    if not path.is_dir():
+        raise DsError(f"{path} is not a folder.")
+    return path

@@ -1,0 +1,171 @@
+"""Ideas: a branch with a parent, a hypothesis and a success criterion, all fixed before it runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ds_jupyter.errors import DsError
+from ds_jupyter.research import merge, trials, workspaces
+from ds_jupyter.research.git import Repository
+from ds_jupyter.research.trials import Origin
+from ds_jupyter.store import index
+from ds_jupyter.store.events import IdeaSubmitted, TrialStarted
+from ds_jupyter.store.evidence import Contract, Idea, Trial
+from ds_jupyter.store.files import locked
+from ds_jupyter.store.records import Author
+from ds_jupyter.store.state import State
+from ds_jupyter.store.store import Store
+
+_RESERVED = ("main", "baseline", "project")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    name: str
+    hypothesis: str
+    criterion: str
+    min_gain: float = 0
+    parent: str | None = None
+    combines: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Runs:
+    """How to run an idea. What is None comes from its parent or the contract."""
+
+    command: str | None = None
+    smoke: str | None = None
+    seeds: int | None = None
+
+
+def idea_id(name: str) -> str:
+    # A point in a name such as lr-0.01 matters, but ids use points to separate their parts.
+    id = index.slug(name.replace(".", "_"), "idea")
+    return f"try-{id}" if id in _RESERVED or id.startswith(("baseline-v", "job-", "campaign-")) else id
+
+
+def find(state: State, name: str) -> str:
+    """The id for a name as it was typed."""
+    if name == "baseline" and state.baseline:
+        return state.baseline.id
+    known = name in state.trials or name in workspaces.names(state)
+    return name if known or idea_id(name) not in state.ideas else idea_id(name)
+
+
+def submit(store: Store, proposal: Proposal) -> tuple[Idea, list[str]]:
+    """Open a worktree for the agent. Also returns the files of combined ideas that did not merge."""
+    with locked(store.folder.lock("research")):
+        state = store.state
+        id = idea_id(proposal.name)
+        if id in state.ideas:
+            raise DsError(
+                f"The idea {id} exists, and its hypothesis and success criterion are frozen. "
+                f"To take it further, submit one with a new name and parent={id!r}."
+            )
+        contract, _ = trials.gate(state)
+        parent = _parent(state, proposal.parent)
+        others = [state.trial(find(state, name)).trial for name in proposal.combines]
+        idea = _idea(id, proposal, parent, contract, "agent").model_copy(update={"combines": [o.id for o in others]})
+        source = parent or contract
+        workspaces.create(store, id, idea.base, workspaces.folder_of(store, source.workspace, source.environment))
+        repository, folder = Repository(store.folder), workspaces.folder_of(store, id)
+        conflicts = []
+        for other in others:
+            changes = merge.plan(repository, repository.fork_point(idea.base, other.commit), other.commit, folder)
+            merge.carry_out(changes.clean, folder)
+            conflicts += [f"{change.path} (from {other.id})" for change in changes.conflicts]
+        store.append(IdeaSubmitted(idea=idea))
+    return idea, conflicts
+
+
+def open_idea(state: State, name: str) -> Idea:
+    id = find(state, name)
+    if id not in state.ideas:
+        trials.gate(state)
+        raise DsError(f"There is no idea {name!r}. Call submit_idea first, then change the code in its workspace.")
+    if id in state.trials:
+        raise DsError(f"{id} has been run and is history. More work makes a child: submit_idea with parent={id!r}.")
+    return state.ideas[id]
+
+
+def command_of(state: State, idea: Idea, given: str | None) -> str:
+    command = given or (state.trials[idea.parent].trial.command if idea.parent else trials.gate(state)[0].command)
+    if not command:
+        raise DsError("There is no command to run. Give one.")
+    return command
+
+
+def run_submitted(store: Store, name: str, runs: Runs, origin: Origin) -> str:
+    with locked(store.folder.lock("research")):
+        state = store.state
+        idea = open_idea(state, name)
+        commit = workspaces.snapshot(store, idea.id, f"{idea.id}\n\n{idea.hypothesis}")
+        trial = _trial(store, idea, commit, idea.id, runs, origin)
+        repository = Repository(store.folder)
+        for record in state.trials.values():
+            earlier = record.trial
+            same_terms = (earlier.contract, earlier.command, earlier.seeds) == (
+                trial.contract,
+                trial.command,
+                trial.seeds,
+            )
+            counts = record.active or record.measured
+            if same_terms and counts and repository.tree_of(earlier.commit) == repository.tree_of(commit):
+                raise DsError(
+                    f"This is the same code and command as {earlier.id}, and trying again until it wins would only "
+                    f"fish for noise. Make your change in the workspace {idea.id} first."
+                )
+        store.append(TrialStarted(trial=trial))
+    return trial.id
+
+
+def run_folder(store: Store, proposal: Proposal, runs: Runs, origin: Origin) -> str:
+    """Snapshot the user's folder as an idea and run it. A name that is used again makes a child."""
+    with locked(store.folder.lock("research")):
+        state = store.state
+        contract, _ = trials.gate(state)
+        name = idea_id(proposal.name)
+        id = index.unused(name, state.ideas.__contains__)
+        namesakes = [other for other in state.trials if name in (other, other.rpartition("-")[0])] if id != name else []
+        parent = _parent(state, proposal.parent or (namesakes[-1] if namesakes else None))
+        idea = _idea(id, proposal, parent, contract, "user")
+        commit = workspaces.snapshot_as_idea(store, id, idea.base, origin.environment)
+        trial = _trial(store, idea, commit, None, runs, origin)
+        store.append(IdeaSubmitted(idea=idea), TrialStarted(trial=trial))
+    return id
+
+
+def _parent(state: State, name: str | None) -> Trial | None:
+    if name in (None, "baseline"):
+        return state.baseline.trial if state.baseline else None
+    assert name is not None
+    return state.trial(find(state, name)).trial
+
+
+def _idea(id: str, proposal: Proposal, parent: Trial | None, contract: Contract, author: Author) -> Idea:
+    return Idea(
+        id=id,
+        parent=parent.id if parent else None,
+        hypothesis=proposal.hypothesis,
+        criterion=proposal.criterion,
+        min_gain=proposal.min_gain,
+        base=(parent or contract).commit,
+        author=author,
+    )
+
+
+def _trial(store: Store, idea: Idea, commit: str, workspace: str | None, runs: Runs, origin: Origin) -> Trial:
+    contract, baseline = trials.gate(store.state)
+    return trials.prepare(
+        store,
+        origin,
+        contract,
+        id=idea.id,
+        kind="experiment",
+        commit=commit,
+        base=idea.base,
+        workspace=workspace,
+        command=command_of(store.state, idea, runs.command),
+        against=baseline.trial if baseline else None,
+        smoke=runs.smoke,
+        seeds=runs.seeds,
+    )

@@ -1,0 +1,38 @@
+"""Which of a folder's code a command can reach, judged by names.
+
+A file is reached when the command, or a file already reached, mentions its name or its folder's. That covers
+imports, configuration folders and scripts that call scripts, in any language, and errs towards too many.
+"""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+from ds_jupyter.research.survey import Survey
+from ds_jupyter.store.text import decode_text
+
+
+def words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
+
+
+def words_in(root: Path, files: Iterable[str]) -> set[str]:
+    return {word for file in files for word in words(decode_text((root / file).read_bytes()))}
+
+
+def is_mentioned(name: str, known: set[str]) -> bool:
+    """By all the words of its stem, so that `my data.csv` and `train-v2.py` are found too."""
+    needed = words(PurePosixPath(name).stem)
+    return bool(needed) and needed <= known
+
+
+def reached(found: Survey, command: str) -> list[str]:
+    known = words(command)
+    known |= {"Makefile"} if "make" in known else set()
+    rest = {file for file in found.code if not file.endswith((".md", ".rst", ".tex", ".bib"))}
+    taken: list[str] = []
+    while new := [file for file in rest if any(is_mentioned(part, known) for part in file.split("/"))]:
+        taken += new
+        rest -= set(new)
+        known |= words_in(found.root, new)
+    return sorted(taken)

@@ -1,0 +1,100 @@
+"""Turning a run's finished jobs into its receipt."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from ds_jupyter.jobs.folder import JobFolder, read_note, write_note
+from ds_jupyter.jobs.lifecycle import folder_of
+from ds_jupyter.jobs.logs import Log
+from ds_jupyter.jobs.status import outcome
+from ds_jupyter.research import hashing, metrics
+from ds_jupyter.research.case import NOT_NEEDED
+from ds_jupyter.store.events import JobEnded
+from ds_jupyter.store.evidence import Contract, FailureMode, Machine, Receipt, Run
+from ds_jupyter.store.store import Store
+from ds_jupyter.store.text import shorten
+
+_ENVIRONMENT_SIGNS = ("ModuleNotFoundError", "command not found", "out of memory", "MemoryError", "No space left")
+
+
+def make_receipt(store: Store, run: Run, ending: JobEnded, scoring: JobEnded | None) -> Receipt:
+    trial = store.state.trials[run.side].trial
+    contract = store.state.contract_of(trial)
+    folder = folder_of(store, run.job)
+    scorer = folder_of(store, scoring.id) if scoring else None
+    guarded = contract.protected | (contract.held_out_files if run.phase == "held_out" else {})
+    receipt = Receipt(
+        run=run,
+        folder=store.folder.relative(folder.root),
+        command=store.state.jobs[run.job].created.command,
+        commit=trial.commit,
+        environment=_machine(folder),
+        status=ending.status,
+        exit_code=ending.exit_code,
+        signal=ending.signal,
+        seconds=round(max(ending.ended_at - (ending.started_at or ending.ended_at), 0), 3),
+        outputs=_write_manifest(folder, scorer),
+        scored_in=store.folder.relative(scorer.root) if scorer else None,
+        tampered=sorted({path for job in (folder, scorer) if job for path in hashing.changed(job.work, guarded)}),
+    )
+    for job, who in ((ending, "it"), (scoring, "the evaluator")):
+        if job and job.status != "completed":
+            problem, mode = _problem(folder_of(store, job.id), job, who)
+            return receipt.model_copy(update={"problem": problem, "failure_mode": mode})
+    if contract.evaluator and not scorer:
+        return receipt.model_copy(update={"problem": NOT_NEEDED})
+    return receipt.model_copy(update=read_scores(store.folder.root, receipt, contract))
+
+
+def scoring_folder(root: Path, receipt: Receipt) -> JobFolder:
+    """The one job whose output counts."""
+    return JobFolder(root / (receipt.scored_in or receipt.folder))
+
+
+def read_scores(root: Path, receipt: Receipt, contract: Contract) -> dict[str, object]:
+    folder, primary = scoring_folder(root, receipt), contract.primary.name
+    try:
+        found = metrics.measure(folder, contract.metrics)
+        scores = metrics.examples(folder, primary, found.values[primary])
+    except metrics.Unreadable as error:
+        where = "in the evaluator's output, " if receipt.scored_in else ""
+        return {"problem": f"{where}{error}", "failure_mode": "evaluation"}
+    source = "evaluator" if receipt.scored_in else found.source
+    return {"metrics": found.values, "source": source, "per_example": scores is not None}
+
+
+def _problem(folder: JobFolder, ending: JobEnded, who: str) -> tuple[str, FailureMode]:
+    if ending.stop_reason == NOT_NEEDED:
+        return NOT_NEEDED, "none"
+    with Log(folder) as log:
+        last = next((line.strip() for line in reversed(log.screen(length=4096)) if line.strip()), "")
+    problem = f"{who} ended as {outcome(ending)}" + (f", and its last line was: {shorten(last, 200)}" if last else "")
+    if ending.status != "failed" or ending.stop_reason or ending.signal == "SIGKILL":
+        return problem, "environment"
+    if any(sign in last for sign in _ENVIRONMENT_SIGNS):
+        return problem, "environment"
+    return problem, "implementation" if who == "it" else "evaluation"
+
+
+def _machine(folder: JobFolder) -> Machine | None:
+    note = read_note(folder.machine)
+    if not note:
+        return None
+    packages = hashlib.sha256(json.dumps(note["packages"]).encode()).hexdigest()
+    return Machine(python=note["python"], platform=note["platform"], packages=packages)
+
+
+def output_hashes(folder: JobFolder, scorer: JobFolder | None) -> dict[str, str]:
+    files = [folder.log, *hashing.files_under(folder.output, follow_links=False)]
+    hashes = {file.relative_to(folder.root).as_posix(): hashing.of_file(file) for file in files}
+    if scorer and scorer.root != folder.root:
+        scores = (scorer.log, scorer.output / metrics.METRICS_FILE, scorer.output / metrics.EXAMPLES_FILE)
+        hashes |= {f"evaluator/{file.name}": hashing.of_file(file) for file in scores if file.exists()}
+    return hashes
+
+
+def _write_manifest(folder: JobFolder, scorer: JobFolder | None) -> str:
+    """The list stays in the job's folder: a run may write tens of thousands of files."""
+    write_note(folder.manifest, files=output_hashes(folder, scorer))
+    return hashing.of_file(folder.manifest)

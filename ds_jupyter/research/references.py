@@ -1,0 +1,76 @@
+"""Putting a folder's data within reach of a checkout of its code, so that relative paths still work."""
+
+import os
+import shutil
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from ds_jupyter.research.reach import is_mentioned
+from ds_jupyter.research.survey import FILE_LIMIT, OUTPUT_FOLDERS
+
+_COPY_BUDGET = 16 << 20
+_MIRROR_BUDGET = 500
+
+
+class Linker:
+    """Links by default. Where a script is likely to write, it gets a place of its own instead:
+
+    a folder such as `outputs` is made anew around links to its content, and with `copy_small` a small file is
+    copied, so that parallel seeds neither overwrite the user's `model.pkl` nor each other's.
+    """
+
+    def __init__(self, quest_root: Path, *, copy_small: bool, hidden: Collection[Path] = ()) -> None:
+        self._quest_root = quest_root
+        self._hidden = hidden
+        self._bytes = _COPY_BUDGET if copy_small else 0
+        self._entries = _MIRROR_BUDGET
+
+    def link(self, source: Path, names: Iterable[str], checkout: Path) -> None:
+        for name in names:
+            place = checkout / name
+            if not os.path.lexists(place) and place.parent.resolve().is_relative_to(checkout.resolve()):
+                with suppress(FileExistsError, NotADirectoryError):
+                    place.parent.mkdir(parents=True, exist_ok=True)
+                    self._place(source / name, place, mirror=place.name.lower() in OUTPUT_FOLDERS)
+
+    def link_neighbours(self, project: Path, known: set[str], checkout: Path) -> None:
+        """For paths such as ../data: those of the project's neighbours that the code mentions."""
+        with suppress(OSError):
+            for neighbour in project.parent.iterdir():
+                if neighbour != project and neighbour.name[0] != "." and is_mentioned(neighbour.name, known):
+                    with suppress(FileExistsError):
+                        self._symlink(neighbour, checkout.parent / neighbour.name)
+
+    def _place(self, target: Path, place: Path, *, mirror: bool) -> None:
+        real = target.resolve()
+        with suppress(PermissionError):
+            if not any(real.is_relative_to(path) for path in self._hidden) and not target.name.startswith("."):
+                # What a link leads to may be out of the agent's bounds, and a copy would bring it within.
+                if target.is_file() and not target.is_symlink() and self._can_copy(target.stat().st_size):
+                    shutil.copy2(target, place)
+                    return
+                if mirror and target.is_dir() and not target.is_symlink() and self._mirror(target, place):
+                    return
+        self._symlink(target, place)
+
+    def _can_copy(self, size: int) -> bool:
+        fits = size < min(FILE_LIMIT, self._bytes)
+        self._bytes -= size * fits
+        return fits
+
+    def _mirror(self, target: Path, place: Path) -> bool:
+        names = os.listdir(target)
+        if len(names) > self._entries:
+            return False
+        self._entries -= len(names)
+        place.mkdir()
+        for name in names:
+            self._place(target / name, place / name, mirror=True)
+        return True
+
+    def _symlink(self, target: Path, place: Path) -> None:
+        # Skip the quest's own links, or chains would grow by one with each generation of ideas.
+        if target.is_symlink() and target.is_relative_to(self._quest_root):
+            target = Path(os.path.normpath(target.parent / target.readlink()))
+        place.symlink_to(os.path.relpath(target, place.parent))

@@ -1,0 +1,113 @@
+"""Rechecking a quest from its files: the chain, the hashes, and every verdict from its receipts."""
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from ds_jupyter.errors import Damaged, DsError
+from ds_jupyter.jobs.folder import JobFolder, read_note
+from ds_jupyter.research import hashing, receipts, reports, verdict, workspaces
+from ds_jupyter.research.advance import case_of
+from ds_jupyter.research.git import Repository
+from ds_jupyter.research.summary import objection
+from ds_jupyter.store.evidence import Contract, Receipt
+from ds_jupyter.store.state import TrialRecord
+from ds_jupyter.store.store import Store
+
+# The parts of RESULT.json that state what was found. A later release may add others.
+_FINDINGS = ("verdict", "metrics", "comparison", "evaluation_summary", "criterion_met", "held_out", "receipts")
+
+
+def verify(root: Path) -> list[str]:
+    """What does not hold. Nothing that is cached is believed."""
+    try:
+        store = Store(root, use_snapshot=False)
+    except Damaged as error:
+        return [str(error)]
+    with store.edit() as state:
+        cached = Store(root).state
+        findings = [] if cached == state else [f"{store.folder.snapshot} disagrees with the journal. Delete it."]
+        finished = [record.model_copy(deep=True) for record in state.trials.values() if not record.active]
+        for record in finished:
+            findings += _check_files(store, record)
+    for record in finished:
+        findings += check_trial(store, record)
+    if state.contract:
+        findings += _check_data(store, state.contract)
+    return findings
+
+
+def check_trial(store: Store, record: TrialRecord) -> Iterator[str]:
+    trial, contract = record.trial, store.state.contract_of(record.trial)
+    if not Repository(store.folder).has(trial.commit):
+        yield f"{record.id}: its commit {trial.commit[:12]} is not in the quest's repository."
+    for receipt in record.receipts.values():
+        yield from (f"{receipt.run.job}: {finding}." for finding in _check_receipt(store, receipt, contract))
+    try:
+        again = verdict.judge(case_of(store, record))
+    except DsError as error:
+        yield f"{record.id}: its verdict cannot be worked out again, because {error}."
+        return
+    recorded = record.judgement
+    assert recorded is not None
+    # A trial that never ran has only its recorded reason, and the wording of a reason is not evidence.
+    if again.verdict != recorded.verdict:
+        yield f"{record.id}: recorded as {recorded.verdict}, but its receipts give {again.verdict}."
+    elif not _agrees(recorded.model_dump(mode="json", exclude={"reason"}), again.model_dump(mode="json")):
+        yield f"{record.id}: its recorded figures do not follow from its receipts."
+    elif record.summary and (problem := objection(store.state, trial, again, record.summary)):
+        yield f"{record.id}: its summary does not hold: {problem}."
+
+
+def _check_receipt(store: Store, receipt: Receipt, contract: Contract) -> Iterator[str]:
+    root = store.folder.root
+    folder = JobFolder(root / receipt.folder)
+    if hashing.of_file(folder.manifest) != receipt.outputs:
+        yield f"{receipt.folder}/{folder.manifest.name} is missing or was changed"
+        return
+    listed = (read_note(folder.manifest) or {})["files"]
+    now = receipts.output_hashes(folder, JobFolder(root / receipt.scored_in) if receipt.scored_in else None)
+    if differing := [name for name, digest in listed.items() if now.get(name) != digest]:
+        more = f" and {len(differing) - 3} more" if len(differing) > 3 else ""
+        yield f"{', '.join(differing[:3])}{more} changed or went missing after the run"
+    elif not receipt.problem and receipts.read_scores(root, receipt, contract).get("metrics") != receipt.metrics:
+        yield "its recorded metrics are not those in its output"
+
+
+def _check_files(store: Store, record: TrialRecord) -> Iterator[str]:
+    """Called with the quest held still, so that a file that is merely about to be rewritten is no finding."""
+    if record.changed_seq > reports.published_seq(store):
+        return
+    for name, expected in reports.trial_files(store.state, record).items():
+        path = store.folder.root / name
+        try:
+            content = path.read_text(encoding="utf-8-sig")
+            if name.endswith(".json"):
+                found, wanted = json.loads(content), json.loads(expected)
+                wrong = [key for key in _FINDINGS if not _agrees(found.get(key, "missing"), wanted[key])]
+            else:
+                wrong = [] if content == expected else ["its text"]
+        except (OSError, ValueError, AttributeError):
+            wrong = ["all of it"]
+        if wrong:
+            yield f"{name} does not match the journal in {', '.join(wrong)}. `ds verify --restore` rewrites it."
+
+
+def _check_data(store: Store, contract: Contract) -> Iterator[str]:
+    """Protected code is in git. Protected data is only referenced, so it can change afterwards."""
+    code = Repository(store.folder).files(contract.commit) if Repository(store.folder).has(contract.commit) else {}
+    data = {p: digest for p, digest in (contract.protected | contract.held_out_files).items() if p not in code}
+    for path in hashing.changed(workspaces.data_of(store, contract), data) if data else []:
+        yield f"The protected {path} is missing or no longer as in version {contract.version} of the contract."
+
+
+def _agrees(found: object, wanted: object) -> bool:
+    """Equal, but for rounding in another version of scipy and for fields that `found` is too old to have."""
+    if isinstance(found, dict) and isinstance(wanted, dict):
+        return bool(found) == bool(wanted) and all(key in wanted and _agrees(found[key], wanted[key]) for key in found)
+    if isinstance(found, list) and isinstance(wanted, list):
+        return len(found) == len(wanted) and all(map(_agrees, found, wanted))
+    if isinstance(found, float) and isinstance(wanted, float):
+        return math.isclose(found, wanted, rel_tol=1e-7, abs_tol=1e-12)
+    return found == wanted

@@ -1,0 +1,34 @@
+"""The extension that Jupyter loads. It opens no port of its own, and does no file work on the event loop."""
+
+import os
+from pathlib import Path
+
+from jupyter_server.extension.application import ExtensionApp
+
+from ds_jupyter.server.feed import Feed
+from ds_jupyter.server.handlers import ROUTES
+from ds_jupyter.server.reviver import Reviver
+from ds_jupyter.views.display import SERVER_MARK
+
+
+class QuestsApp(ExtensionApp):
+    name = "ds_jupyter"
+
+    def initialize_settings(self) -> None:
+        assert self.serverapp is not None
+        os.environ[SERVER_MARK] = "1"
+        root = Path(self.serverapp.root_dir).resolve()
+        self._feed = Feed(root, self.log)
+        self._reviver = Reviver(self.log, self.serverapp.web_app.settings)
+        self.settings.update(ds_feed=self._feed, ds_root=root)
+
+    def initialize_handlers(self) -> None:
+        self.handlers.extend(ROUTES)
+
+    async def _start_jupyter_server_extension(self, serverapp: object) -> None:
+        self._feed.start()
+        self._reviver.start()
+
+    async def stop_extension(self) -> None:
+        self._feed.stop()
+        self._reviver.stop()

@@ -1,0 +1,57 @@
+"""Looks after unfinished quests: restarts their workers, and takes up mail from outside programs."""
+
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from ds_jupyter.agent.continuation import needs_worker
+from ds_jupyter.agent.wake import wake
+from ds_jupyter.errors import DsError
+from ds_jupyter.jobs import lifecycle
+from ds_jupyter.server.ticker import Log, Ticker
+from ds_jupyter.store import index, mailbox
+from ds_jupyter.store.files import fingerprint
+from ds_jupyter.store.folder import QuestFolder
+from ds_jupyter.store.store import Store
+
+TICK, INDEX_SECONDS = 0.5, 2
+
+
+class Reviver(Ticker):
+    def __init__(self, log: Log, settings: dict[str, Any]) -> None:
+        super().__init__(log)
+        self._settings = settings
+        self._known: list[Path] = []
+        self._listed_at = 0.0
+        self._busy: dict[Path, Store] = {}
+        # A quest at rest is not kept open. It costs two `stat` calls a tick until one of its files changes.
+        self._resting: dict[Path, object] = {}
+
+    def tick(self) -> float:
+        if time.monotonic() - self._listed_at > INDEX_SECONDS:
+            # Only the user's own index: a quest folder that was merely copied here starts nothing.
+            self._known, self._listed_at = ([Path(listing.path) for listing in index.listings()], time.monotonic())
+        for root in self._known:
+            folder = QuestFolder(root)
+            marks = None
+            try:
+                marks = fingerprint(folder.journal), fingerprint(folder.mailbox)
+                if self._resting.get(root) == marks or self._tend(root):
+                    continue
+            except (DsError, OSError) as error:
+                self._log.debug("Quest %s is left alone: %s", root, error)
+            self._busy.pop(root, None)
+            self._resting[root] = marks
+        return TICK
+
+    def _tend(self, root: Path) -> bool:
+        store = self._busy[root] = self._busy.get(root) or Store(root)
+        lifecycle.settle(store)
+        mailbox.sync_if_stale(store)
+        wake(store)
+        busy = bool(store.state.work) or needs_worker(store.state, store.clock())
+        if busy:
+            # Idle cullers read every setting with this suffix, and would take a silent job for idleness.
+            self._settings["ds_jupyter_last_activity"] = datetime.now(UTC)
+        return busy

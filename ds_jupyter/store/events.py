@@ -1,0 +1,226 @@
+"""Every kind of event in the journal. Any change here that an older release cannot read raises FORMAT."""
+
+from typing import ClassVar, Literal
+
+from ds_jupyter.store.evidence import Campaign, Contract, EvaluationSummary, Idea, Judgement, Receipt, Trial
+from ds_jupyter.store.records import (
+    Approve,
+    Author,
+    Budget,
+    Comment,
+    Halt,
+    JobEnding,
+    Mode,
+    ModelChoice,
+    Option,
+    Permission,
+    Placement,
+    Record,
+    Reply,
+)
+
+FORMAT = 1
+KINDS: dict[str, type["Event"]] = {}
+
+
+class Event(Record):
+    TYPE: ClassVar[str]
+
+    def __init_subclass__(cls, *, type: str) -> None:
+        super().__init_subclass__()
+        cls.TYPE = type
+        KINDS[type] = cls
+
+
+class Created(Event, type="quest.created"):
+    id: str
+    uid: str
+    title: str
+    goal: str
+    workflow: str = "standard"
+    scratch: bool = False
+    seed_salt: str
+    replay: str | None = None
+
+
+class Configured(Event, type="quest.configured"):
+    """Sets the fields that are not None."""
+
+    mode: Mode | None = None
+    approve: Approve | None = None
+    model: ModelChoice | None = None
+    budget: Budget | None = None
+    environment: str | None = None
+    placement: Placement | None = None
+    granted: list[str] | None = None
+
+
+class Halted(Event, type="quest.halted"):
+    halt: Halt
+    reason: str
+    source: str
+
+
+class Resumed(Event, type="quest.resumed"):
+    source: str
+
+
+class Faulted(Event, type="quest.faulted"):
+    """The agent cannot go on until the user mends something."""
+
+    reason: str
+
+
+class MailQueued(Event, type="mail.queued"):
+    id: str
+    text: str
+    source: str
+    client_message_id: str | None = None
+    conversation_id: str | None = None
+    reply_to: str | None = None
+    attachments: list[str] = []
+
+
+class Posted(Event, type="thread.posted"):
+    role: Literal["agent", "runtime"]
+    kind: Literal["progress", "milestone", "answer", "decision_request", "notice"]
+    text: str
+
+
+class Asked(Event, type="question.asked"):
+    id: str
+    text: str
+    options: list[Option] = []
+    blocking: bool = True
+    permission: Permission | None = None
+    subject: str = ""
+
+
+class Answered(Event, type="question.answered"):
+    """`choice` is once, always or refuse for an approval; None withdraws the question."""
+
+    id: str
+    choice: str | None
+    note: str = ""
+    source: str
+
+
+class Prompted(Event, type="agent.prompted"):
+    """What the runtime tells the model. Mail enters the conversation here, and so exactly once."""
+
+    text: str
+    mail: list[str] = []
+    news: list[str] = []
+    stage: str
+    mode: Mode
+    # The conversation starts anew here, and the text says all that the model needs.
+    fresh: bool = False
+
+
+class Replied(Event, type="agent.replied"):
+    reply: Reply
+
+
+class ToolStarted(Event, type="agent.tool_started"):
+    """The first unanswered call of the last reply is about to take effect."""
+
+
+class Parked(Event, type="agent.parked"):
+    """That call is run again when the question is answered, some of the work ends or the time is up."""
+
+    reason: str
+    question: str | None = None
+    work: list[str] = []
+    until: float | None = None
+
+
+class ToolReturned(Event, type="agent.tool_returned"):
+    text: str
+    outcome: Literal["ok", "failed", "invalid"] = "ok"
+    image: str | None = None
+    news: list[str] = []
+
+
+class NewsTaken(Event, type="agent.news_taken"):
+    """A program that calls the tools directly has been told that this work has ended."""
+
+    news: list[str]
+
+
+class JobCreated(Event, type="job.created"):
+    id: str
+    command: str
+    author: Author
+    placement: Placement = Placement()
+    workspace: str | None = None
+    sandboxed: bool = False
+    comment: Comment | None = None
+    trial: str | None = None
+    call: str | None = None
+
+
+class JobEnded(Event, type="job.ended"):
+    id: str
+    status: JobEnding
+    exit_code: int | None = None
+    signal: str | None = None
+    stop_reason: str | None = None
+    started_at: float | None = None
+    ended_at: float
+
+
+class ProjectTaken(Event, type="project.taken"):
+    """The agent's workspace now holds the user's code as of this commit."""
+
+    commit: str
+
+
+class ContractSet(Event, type="contract.set"):
+    contract: Contract
+    waiver: str | None = None
+
+
+class IdeaSubmitted(Event, type="idea.submitted"):
+    idea: Idea
+
+
+class CampaignCreated(Event, type="campaign.created"):
+    """Also extends a campaign: the user adds slices one at a time."""
+
+    campaign: Campaign
+
+
+class TrialStarted(Event, type="trial.started"):
+    trial: Trial
+
+
+class TrialCancelled(Event, type="trial.cancelled"):
+    trial: str
+    reason: str
+
+
+class RunRecorded(Event, type="run.recorded"):
+    receipt: Receipt
+
+
+class Judged(Event, type="trial.judged"):
+    trial: str
+    judgement: Judgement
+    summary: EvaluationSummary | None
+
+
+class Summarized(Event, type="trial.summarized"):
+    trial: str
+    summary: EvaluationSummary
+    author: Author
+
+
+class HeldOutOpened(Event, type="held_out.opened"):
+    trial: str
+    sealed: bool
+
+
+class Applied(Event, type="idea.applied"):
+    source: str
+    commit: str
+    files: list[str]

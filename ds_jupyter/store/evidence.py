@@ -1,0 +1,186 @@
+"""The values that events carry about research: contracts, ideas, trials, receipts and results.
+
+A trial is one version of the code under measurement: a baseline, an experiment, a slice or a comparator.
+A run is one execution of a trial's command with one seed, and leaves one receipt.
+"""
+
+from typing import Literal
+
+from pydantic import Field, FiniteFloat
+
+from ds_jupyter.store.records import Author, JobEnding, Placement, Record
+
+Direction = Literal["max", "min"]
+Kind = Literal["baseline", "experiment", "slice", "comparator"]
+Phase = Literal["smoke", "screen", "confirm", "held_out"]
+Verdict = Literal["better", "promising", "inconclusive", "worse", "not_comparable", "failed"]
+ClaimUpdate = Literal["strengthens", "weakens", "narrows", "neutral"]
+Relation = Literal["better", "worse", "mixed", "not_comparable"]
+Comparability = Literal["high", "medium", "low"]
+FailureMode = Literal["none", "implementation", "evaluation", "environment", "direction"]
+SliceClass = Literal["claim_carrying", "supporting", "auxiliary"]
+Source = Literal["evaluator", "metric lines", "metrics.json", "patterns"]
+
+
+class Metric(Record):
+    name: str = Field(min_length=1)
+    direction: Direction
+    pattern: str | None = None
+
+
+class Contract(Record):
+    """How every trial is measured. The first metric is the primary one; all are required."""
+
+    version: int
+    metrics: list[Metric] = Field(min_length=1)
+    command: str | None = None
+    seeds: list[int]
+    deterministic: bool = False
+    split: Literal["fixed", "seeded"] = "fixed"
+    evaluator: str | None = None
+    protected: dict[str, str] = Field(default={}, description="Path to SHA-256")
+    held_out: str | None = Field(default=None, description="The command that scores on held-out data")
+    held_out_files: dict[str, str] = {}
+    commit: str = Field(description="The protected copy, from which evaluators run")
+    workspace: str | None = Field(default=None, description="Where its data is; None is the user's folder")
+    environment: str
+    author: Author
+    sandboxed: bool = False
+
+    @property
+    def primary(self) -> Metric:
+        return self.metrics[0]
+
+
+class Idea(Record):
+    id: str
+    parent: str | None = Field(description="The trial that it builds on")
+    combines: list[str] = []
+    hypothesis: str
+    criterion: str
+    min_gain: FiniteFloat = Field(default=0, ge=0)
+    base: str = Field(description="The commit that it started from")
+    author: Author
+
+
+class Slice(Record):
+    name: str
+    question: str
+    slice_class: SliceClass
+    stop_condition: str
+    expect: Literal["better", "worse"] = Field(description="The verdict that would support the claim")
+    against: Literal["parent", "baseline"] = "parent"
+    comparator: str | None = Field(default=None, description="A command to compare against instead")
+
+
+class Campaign(Record):
+    id: str
+    parent: str
+    slices: list[Slice]
+    author: Author
+
+    def trial_id(self, part: Slice) -> str:
+        return f"{self.id}.{part.name}"
+
+
+class Trial(Record):
+    id: str
+    kind: Kind
+    author: Author
+    contract: int
+    against: str | None = None
+    commit: str
+    base: str | None = Field(default=None, description="The commit that its diff is taken from")
+    command: str
+    smoke: str | None = None
+    seeds: list[int]
+    workspace: str | None = Field(default=None, description="Where its data is; None is the user's folder")
+    environment: str
+    sandboxed: bool = False
+    placement: Placement = Placement()
+    tampered: list[str] = Field(default=[], description="Protected files that differ from the contract")
+    seed_only: bool = False
+    imported_from: str | None = None
+
+
+class Run(Record):
+    trial: str = Field(description="The trial that asked for the run")
+    side: str = Field(description="The trial whose code ran: the same one, or the one it is compared with")
+    phase: Phase
+    seed: int
+
+    @property
+    def job(self) -> str:
+        """Fixed by what the run is, so that no crash can start it twice."""
+        return f"{self.trial}.{self.phase}-{self.seed}{'' if self.side == self.trial else '-ref'}"
+
+
+class Machine(Record):
+    python: str
+    platform: str
+    packages: str = Field(description="SHA-256 of the sorted list of installed distributions")
+
+
+class Receipt(Record):
+    run: Run
+    folder: str
+    command: str
+    commit: str
+    environment: Machine | None
+    status: JobEnding
+    exit_code: int | None
+    signal: str | None
+    seconds: float
+    outputs: str = Field(description="SHA-256 of outputs.json, which lists the hash of each file")
+    scored_in: str | None = Field(default=None, description="The evaluator's job folder")
+    metrics: dict[str, FiniteFloat] = {}
+    source: Source | None = None
+    per_example: bool = False
+    tampered: list[str] = []
+    problem: str | None = None
+    failure_mode: FailureMode = "none"
+
+
+class Pair(Record):
+    seed: int
+    phase: Phase
+    value: float
+    baseline: float
+
+
+class Comparison(Record):
+    """One metric against the baseline. `difference` is value minus baseline, whatever the direction."""
+
+    metric: str
+    direction: Direction
+    value: float
+    baseline: float
+    difference: float
+    interval: tuple[float, float] | None = Field(description="95%; None when the noise is unknown")
+    phase: Phase = Field(description="Whose seeds the figures above come from")
+    pairs: list[Pair]
+    examples: int | None = Field(default=None, description="How many test examples the interval includes")
+
+
+class EvaluationSummary(Record):
+    takeaway: str
+    claim_update: ClaimUpdate
+    baseline_relation: Relation
+    comparability: Comparability
+    failure_mode: FailureMode
+    next_action: str
+
+
+class Judgement(Record):
+    """What follows from a trial's receipts. A baseline or comparator that ran well has no verdict."""
+
+    verdict: Verdict | None
+    reason: str
+    metrics: dict[str, float] = Field(default={}, description="Means over the trial's own seeds")
+    comparison: Comparison | None = None
+    others: list[Comparison] = []
+    regressions: list[str] = []
+    criterion_met: bool = False
+    on_this_split: bool = False
+    held_out: Comparison | None = None
+    failure_mode: FailureMode = "none"

@@ -1,0 +1,204 @@
+"""How each event changes the state. Nothing here reads a file or a clock."""
+
+import hashlib
+from typing import TypeVar
+
+from ds_jupyter.store import events
+from ds_jupyter.store.chain import Entry
+from ds_jupyter.store.records import CallUsage
+from ds_jupyter.store.state import JobRecord, Mail, State, TrialRecord, Usage
+from ds_jupyter.store.thread import message_of
+
+RECENT_MESSAGES = 30
+READ_MAIL_KEPT = 100
+
+Number = TypeVar("Number", int, float)
+
+
+def apply(state: State, entry: Entry) -> None:
+    if clock_runs(state):
+        state.usage.seconds += max(entry.at - state.at, 0)
+    state.seq, state.at = entry.seq, entry.at
+    for step in (_steering, _mail, _conversation, _jobs, _research):
+        step(state, entry)
+    if message := message_of(entry):
+        state.recent = [*state.recent[1 - RECENT_MESSAGES :], message]
+
+
+def clock_runs(state: State) -> bool:
+    """Time counts against the budget while the agent works or waits for jobs, and not for the user."""
+    talk = state.talk
+    if state.halt or state.fault or (talk.parked and talk.parked.question) or not talk.reply_seq:
+        return False
+    return bool(talk.owed or talk.calls or state.active_jobs or state.active_trials)
+
+
+def subject_digest(permission: str, subject: str) -> str:
+    return hashlib.sha256(f"{permission}\n{subject}".encode(errors="replace")).hexdigest()
+
+
+def _steering(state: State, entry: Entry) -> None:
+    match event := entry.event:
+        case events.Created():
+            state.created_at = entry.at
+            for name, value in event:
+                setattr(state, name, value)
+        case events.Configured():
+            for name, value in event:
+                if value is not None:
+                    setattr(state, name, value)
+            if event.approve == "ask":
+                state.allowed = []
+        case events.Halted():
+            state.halt, state.halt_reason, state.halt_source = event.halt, event.reason, event.source
+        case events.Resumed():
+            # What was waiting goes on waiting: the end of a pause is no reason to pay for a model call.
+            only_paused = state.halt == "paused" and (state.mode == "copilot" or bool(state.work))
+            mid_turn = state.halt != "completed" and (state.talk.calls or state.talk.owed or state.unread)
+            state.talk.prodded = not (only_paused or mid_turn)
+            state.halt = None
+            _fresh_start(state)
+        case events.Faulted():
+            state.fault = event.reason
+
+
+def _fresh_start(state: State) -> None:
+    state.fault = None
+    state.talk.invalid = state.talk.repeats = state.talk.idle_replies = 0
+
+
+def _mail(state: State, entry: Entry) -> None:
+    match event := entry.event:
+        case events.MailQueued():
+            state.unread[event.id] = Mail(message=event, at=entry.at)
+            state.mail_seqs[event.id] = entry.seq
+            if state.halt != "paused":
+                state.halt = None
+            _fresh_start(state)
+        case events.Prompted():
+            for id in event.mail:
+                state.unread[id].sent = True
+        case events.Replied():
+            read = [state.unread.pop(id) for id, mail in list(state.unread.items()) if mail.sent]
+            state.read_mail = [*state.read_mail, *read][-READ_MAIL_KEPT:]
+        case events.Asked():
+            state.questions[event.id] = event
+        case events.Answered():
+            question = state.questions.pop(event.id)
+            state.talk.answers[event.id] = event
+            if question.permission and event.choice in ("once", "always"):
+                state.talk.approved.append(subject_digest(question.permission, question.subject))
+                if event.choice == "always" or question.permission == "unsandboxed":
+                    state.allowed.append(question.permission)
+
+
+def _conversation(state: State, entry: Entry) -> None:
+    talk = state.talk
+    match event := entry.event:
+        case events.Prompted():
+            talk.owed, talk.prodded, talk.stage, talk.mode = True, False, event.stage, event.mode
+            talk.news = [id for id in talk.news if id not in event.news]
+            if event.fresh:
+                talk.context_seq = entry.seq
+        case events.Replied(reply=reply):
+            talk.owed, talk.calls, talk.reply_seq = False, list(reply.calls), entry.seq
+            move = subject_digest("", repr([(call.name, call.arguments) for call in reply.calls]))
+            talk.repeats = talk.repeats + 1 if reply.calls and move == talk.last_move else 0
+            talk.last_move = move
+            talk.idle_replies = 0 if reply.calls or state.work else talk.idle_replies + 1
+            _count(state.usage, reply.usage)
+        case events.NewsTaken():
+            talk.news = [id for id in talk.news if id not in event.news]
+        case events.ToolStarted():
+            talk.started = True
+        case events.Parked():
+            talk.parked, talk.started = event, False
+        case events.ToolReturned():
+            if talk.parked and talk.calls[0].name == "wait":
+                talk.last_move = ""
+            talk.calls = talk.calls[1:]
+            talk.owed, talk.started, talk.parked, talk.answers, talk.approved = True, False, None, {}, []
+            talk.invalid = talk.invalid + 1 if event.outcome == "invalid" else 0
+            talk.news = [id for id in talk.news if id not in event.news]
+
+
+def _count(total: Usage, call: CallUsage) -> None:
+    total.model_calls += 1
+    total.input_tokens = _add(total.input_tokens, call.input_tokens)
+    total.cached_tokens = _add(total.cached_tokens, call.cached_tokens)
+    total.output_tokens = _add(total.output_tokens, call.output_tokens)
+    total.cost = _add(total.cost, call.cost)
+    total.estimated_tokens += call.estimated_tokens
+
+
+def _add(total: Number | None, more: Number | None) -> Number | None:
+    return total if more is None else (total or 0) + more
+
+
+def _jobs(state: State, entry: Entry) -> None:
+    match event := entry.event:
+        case events.JobCreated():
+            state.jobs[event.id] = JobRecord(created=event, at=entry.at)
+            state.active_jobs.append(event.id)
+        case events.JobEnded():
+            job = state.jobs[event.id]
+            job.ended = event
+            state.active_jobs.remove(event.id)
+            if job.created.author == "agent" and not job.created.trial:
+                state.talk.news.append(event.id)
+
+
+def _research(state: State, entry: Entry) -> None:
+    match event := entry.event:
+        case events.ProjectTaken():
+            state.project_commit = event.commit
+        case events.ContractSet():
+            state.contracts.append(event.contract)
+            if not state.usage.model_calls and event.contract.author == "user":
+                state.unseen_contracts.append(event.contract.version)
+            if event.waiver is not None:
+                state.waivers[event.contract.version] = event.waiver
+        case events.IdeaSubmitted(idea=idea):
+            state.ideas[idea.id] = idea
+            if idea.author == "agent":
+                state.workspace = idea.id
+        case events.CampaignCreated():
+            state.campaigns[event.campaign.id] = event.campaign
+        case events.TrialStarted(trial=trial):
+            state.trials[trial.id] = TrialRecord(trial=trial, at=entry.at)
+            state.active_trials.append(trial.id)
+            if trial.id == state.workspace:
+                state.workspace = "main"
+        case events.TrialCancelled():
+            state.trials[event.trial].cancelled = event.reason
+        case events.RunRecorded(receipt=receipt):
+            record = state.trials[receipt.run.trial]
+            record.receipts[receipt.run.job] = receipt
+            state.usage.runs += record.trial.imported_from is None
+        case events.Judged():
+            record = state.trials[event.trial]
+            record.judgement, record.summary, record.active = event.judgement, event.summary, False
+            state.active_trials.remove(record.id)
+            if record.trial.author == "agent" and record.trial.kind != "comparator":
+                state.talk.news.append(record.id)
+        case events.Summarized():
+            state.trials[event.trial].summary = event.summary
+        case events.HeldOutOpened():
+            record = state.trials[event.trial]
+            record.held_out, record.active = event, True
+            state.active_trials.append(record.id)
+        case events.Applied():
+            state.applied.append(event.commit)
+    if id := _trial_of(event):
+        state.trials[id].changed_seq = entry.seq
+
+
+def _trial_of(event: events.Event) -> str | None:
+    match event:
+        case events.TrialStarted():
+            return event.trial.id
+        case events.RunRecorded():
+            return event.receipt.run.trial
+        case events.Judged() | events.Summarized() | events.HeldOutOpened():
+            return event.trial
+    return None

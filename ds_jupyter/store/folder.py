@@ -1,0 +1,82 @@
+"""The names of everything in a quest folder and in the per-user home."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+def home() -> Path:
+    """Where per-user state lives: the index, settings, keys and job slots."""
+    return Path(os.environ.get("DS_HOME") or "~/.ds_jupyter").expanduser().absolute()
+
+
+@dataclass(frozen=True)
+class QuestFolder:
+    root: Path
+
+    @property
+    def private(self) -> Path:
+        return self.root / ".ds"
+
+    @property
+    def journal(self) -> Path:
+        return self.private / "events.jsonl"
+
+    @property
+    def snapshot(self) -> Path:
+        return self.private / "snapshot.json"
+
+    @property
+    def mailbox(self) -> Path:
+        return self.private / "user_message_queue.json"
+
+    @property
+    def draft_reply(self) -> Path:
+        """The reply that the model is writing now."""
+        return self.private / "reply.txt"
+
+    @property
+    def published(self) -> Path:
+        """How far the files for people have been brought up to date."""
+        return self.private / "published.json"
+
+    @property
+    def worker_starts(self) -> Path:
+        return self.private / "worker.starts"
+
+    @property
+    def worker_log(self) -> Path:
+        return self.private / "worker.log"
+
+    @property
+    def git(self) -> Path:
+        return self.root / ".git"
+
+    @property
+    def layer(self) -> Path:
+        """The virtual environment that takes the agent's `pip install`."""
+        return self.private / "env"
+
+    @property
+    def scratch(self) -> Path:
+        """Temporary files and caches of sandboxed jobs."""
+        return self.private / "scratch"
+
+    @property
+    def worktrees(self) -> Path:
+        return self.private / "worktrees"
+
+    def lock(self, name: str) -> Path:
+        return self.private / f"{name}.lock"
+
+    def environment(self, id: str) -> Path:
+        return self.private / "environments" / f"{id}.json"
+
+    def job(self, id: str) -> Path:
+        return self.private / "bash_exec" / id
+
+    def image(self, name: str) -> Path:
+        return self.private / "images" / name
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()

@@ -1,0 +1,88 @@
+"""The values that events carry about a quest, its conversation and its jobs."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+Mode = Literal["copilot", "autonomous"]
+Approve = Literal["ask", "auto"]
+Author = Literal["user", "agent"]
+Halt = Literal["paused", "stopped", "completed"]
+JobEnding = Literal["completed", "failed", "terminated", "lost"]
+Permission = Literal["command", "write", "unsandboxed"]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class Record(BaseModel):
+    # Schemas are built on first use: a command needs few of them and should start quickly.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Budget(Record):
+    """Limits on what the agent may spend. None is no limit."""
+
+    seconds: Positive | None = None
+    tokens: int | None = Field(default=None, gt=0)
+    cost: Positive | None = None
+    runs: int | None = Field(default=None, gt=0)
+
+
+class SlurmRequest(Record):
+    partition: str | None = None
+    time: str | None = None
+    cpus: int | None = Field(default=None, gt=0)
+    memory: str | None = None
+    options: list[str] = []
+
+
+class Placement(Record):
+    """Where a job runs and what it gets."""
+
+    on: Literal["local", "slurm"] = "local"
+    gpus: int = Field(default=0, ge=0)
+    timeout: Positive | None = None
+    slurm: SlurmRequest = SlurmRequest()
+
+
+class ModelChoice(Record):
+    name: str
+    base_url: str | None = None
+    found: bool = Field(default=False, description="From settings or keys, which `resume` looks at again")
+
+
+class Comment(Record):
+    stage: str | None = None
+    goal: str | None = None
+    action: str | None = None
+    expected_signal: str | None = None
+    next_check: str | None = None
+
+
+class ToolCall(Record):
+    id: str
+    name: str
+    arguments: str = Field(description="JSON as the model wrote it, valid or not")
+
+
+class CallUsage(Record):
+    """What one model call used. None means that the provider did not say."""
+
+    role: str = "agent"
+    seconds: float = 0
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    estimated_tokens: int = 0
+
+
+class Reply(Record):
+    text: str = ""
+    calls: list[ToolCall] = []
+    usage: CallUsage = CallUsage()
+    native: JsonValue = Field(default=None, description="Signed reasoning that the provider wants back")
+
+
+class Option(Record):
+    label: str
+    consequence: str = ""

@@ -1,0 +1,87 @@
+"""Per-user settings, in `settings.json` in the home folder."""
+
+import json
+import os
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ConfigDict, Field, ValidationError
+
+from ds_jupyter.errors import DsError, explain_invalid
+from ds_jupyter.store.documents import Document, read_document
+from ds_jupyter.store.files import locked, write_whole
+from ds_jupyter.store.folder import home
+from ds_jupyter.store.records import Positive
+
+
+class Settings(Document):
+    # A setting from a later release is kept, so that going back a version loses nothing.
+    model_config = ConfigDict(extra="allow")
+
+    model: str | None = Field(default=None, description="The model of new quests, as provider:name")
+    base_url: str | None = Field(default=None, description="A Chat Completions server for that model")
+    quests_dir: str = Field(default="quests", description="Where quests go, from the notebook's folder")
+    display: Literal["auto", "lab", "widgets", "static"] = Field(
+        default="auto", description="How cards are shown: auto, lab, widgets or static"
+    )
+    grant: list[str] = Field(default=[], description="Names of secrets that the agent's jobs receive")
+    context_limit_kb: int = Field(
+        default=400, ge=16, description="A longer conversation starts anew from the quest's records"
+    )
+    max_jobs: int | None = Field(
+        default=None, gt=0, description="Jobs at once on one host; unset means one per CPU, and at least 4"
+    )
+    gpus: list[str] | None = Field(default=None, description="Devices for `--gpus`; unset means all visible")
+    log_limit_mb: Positive = Field(default=1024, description="A job whose log passes this size is stopped")
+    watchdog_seconds: Positive = Field(default=1800, description="Silence after which a job is overdue")
+    kill_grace_seconds: Positive = Field(default=5, description="Time between SIGTERM and SIGKILL")
+    slurm_poll_seconds: Positive = Field(default=10, description="Time between calls of `squeue`")
+    sandbox: bool = Field(default=True, description="Confine commands that nobody approved")
+    sandbox_network: bool = Field(default=True, description="Let sandboxed commands use the network")
+    sandbox_writable: list[str] = Field(default=[], description="More folders that they may write")
+    sandbox_hidden: list[str] = Field(default=[], description="More paths that they may not read")
+
+    @property
+    def slots(self) -> int:
+        return self.max_jobs or max(4, os.cpu_count() or 1)
+
+
+def settings_file() -> Path:
+    return home() / "settings.json"
+
+
+def load_settings() -> Settings:
+    try:
+        return read_document(settings_file(), Settings)
+    except FileNotFoundError:
+        return Settings()
+
+
+def setting_names() -> list[str]:
+    return [name for name in Settings.model_fields if name != "version"]
+
+
+def check_setting_name(name: str) -> None:
+    if name not in setting_names():
+        raise DsError(f"There is no setting {name!r}. The settings are: {', '.join(setting_names())}.")
+
+
+def change_setting(name: str, text: str | None) -> Settings:
+    """Set a setting from what the user typed; None restores its default."""
+    check_setting_name(name)
+    home().mkdir(parents=True, exist_ok=True, mode=0o700)
+    with locked(home() / "settings.lock"):
+        values = load_settings().model_dump(exclude_unset=True) | {"version": 1}
+        values.pop(name, None)
+        try:
+            if text is not None:
+                values[name] = _items(text) if "list[" in str(Settings.model_fields[name].annotation) else text
+            settings = Settings.model_validate(values)
+        except ValidationError as error:
+            raise DsError(f"That value does not fit: {explain_invalid(error)}.") from error
+        write_whole(settings_file(), json.dumps(settings.model_dump(exclude_unset=True), indent=2) + "\n")
+    return settings
+
+
+def _items(text: str) -> list[str]:
+    return [item for part in text.strip("[]").split(",") if (item := part.strip(" '\""))]

@@ -1,0 +1,204 @@
+"""What a quest's events add up to. The thread and the conversation stay in the journal, so this stays small."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from ds_jupyter.errors import NotFound
+from ds_jupyter.store.events import Answered, Asked, HeldOutOpened, JobCreated, JobEnded, MailQueued, Parked
+from ds_jupyter.store.evidence import Campaign, Contract, EvaluationSummary, Idea, Judgement, Receipt, Trial
+from ds_jupyter.store.records import Approve, Budget, Halt, Mode, ModelChoice, Permission, Placement, ToolCall
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Message(Part):
+    """One entry of the thread."""
+
+    id: str
+    role: Literal["user", "agent", "runtime"]
+    kind: str
+    text: str
+    at: float
+    status: str | None = None
+
+
+class Mail(Part):
+    """A message that the model has not read yet."""
+
+    message: MailQueued
+    at: float
+    sent: bool = False
+
+
+class Usage(Part):
+    """Totals. A count is None until a provider has reported one."""
+
+    model_calls: int = 0
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    estimated_tokens: int = 0
+    cost: float | None = None
+    runs: int = 0
+    seconds: float = 0
+
+    @property
+    def tokens(self) -> int:
+        return (self.input_tokens or 0) + (self.output_tokens or 0) + self.estimated_tokens
+
+
+class Talk(Part):
+    """Where the conversation with the model stands."""
+
+    owed: bool = False
+    prodded: bool = False
+    calls: list[ToolCall] = []
+    context_seq: int = 0
+    reply_seq: int = 0
+    started: bool = False
+    parked: Parked | None = None
+    answers: dict[str, Answered] = {}
+    approved: list[str] = []
+    news: list[str] = []
+    stage: str | None = None
+    mode: Mode | None = None
+    last_move: str = ""
+    repeats: int = 0
+    invalid: int = 0
+    idle_replies: int = 0
+
+    @property
+    def call_key(self) -> str:
+        """Names the call in hand. Providers' own ids are not always unique."""
+        return f"{self.reply_seq}-{len(self.calls)}"
+
+
+class JobRecord(Part):
+    created: JobCreated
+    at: float
+    ended: JobEnded | None = None
+
+    @property
+    def id(self) -> str:
+        return self.created.id
+
+
+class TrialRecord(Part):
+    trial: Trial
+    at: float
+    changed_seq: int = 0
+    receipts: dict[str, Receipt] = {}
+    cancelled: str | None = None
+    judgement: Judgement | None = None
+    summary: EvaluationSummary | None = None
+    held_out: HeldOutOpened | None = None
+    active: bool = True
+
+    @property
+    def id(self) -> str:
+        return self.trial.id
+
+    @property
+    def measured(self) -> bool:
+        """Whether it has sound numbers of its own, against which others can be compared."""
+        return self.judgement is not None and self.judgement.verdict != "failed" and not self.tampered
+
+    @property
+    def tampered(self) -> list[str]:
+        return sorted({*self.trial.tampered, *(p for r in self.receipts.values() for p in r.tampered)})
+
+
+class State(Part):
+    seq: int = 0
+    at: float = 0
+    id: str = ""
+    uid: str = ""
+    title: str = ""
+    goal: str = ""
+    workflow: str = ""
+    scratch: bool = False
+    seed_salt: str = ""
+    replay: str | None = None
+    created_at: float = 0
+
+    mode: Mode = "copilot"
+    approve: Approve | None = None
+    model: ModelChoice | None = None
+    budget: Budget = Budget()
+    environment: str = ""
+    placement: Placement = Placement()
+    granted: list[str] = []
+    allowed: list[Permission] = []
+
+    halt: Halt | None = None
+    halt_reason: str = ""
+    halt_source: str = ""
+    fault: str | None = None
+    usage: Usage = Usage()
+    talk: Talk = Talk()
+
+    unread: dict[str, Mail] = {}
+    read_mail: list[Mail] = []
+    mail_seqs: dict[str, int] = {}
+    questions: dict[str, Asked] = {}
+    recent: list[Message] = []
+
+    jobs: dict[str, JobRecord] = {}
+    active_jobs: list[str] = []
+
+    project_commit: str | None = None
+    workspace: str = "main"
+    contracts: list[Contract] = []
+    # The versions that were set before the agent had looked at anything.
+    unseen_contracts: list[int] = []
+    waivers: dict[int, str] = {}
+    ideas: dict[str, Idea] = {}
+    campaigns: dict[str, Campaign] = {}
+    trials: dict[str, TrialRecord] = {}
+    active_trials: list[str] = []
+    applied: list[str] = []
+
+    @property
+    def contract(self) -> Contract | None:
+        return self.contracts[-1] if self.contracts else None
+
+    @property
+    def baseline(self) -> TrialRecord | None:
+        """The baseline of the current contract, whether or not it is confirmed."""
+        return self.trials.get(baseline_id(len(self.contracts)))
+
+    @property
+    def work(self) -> list[str]:
+        """Unfinished trials, and unfinished jobs that belong to no trial."""
+        return [*self.active_trials, *(id for id in self.active_jobs if not self.jobs[id].created.trial)]
+
+    @property
+    def stage(self) -> str:
+        gate_open = len(self.contracts) in self.waivers or (self.baseline and self.baseline.measured)
+        if not gate_open:
+            return "baseline"
+        return "analysis" if any(r.judgement and r.id in self.ideas for r in self.trials.values()) else "experiment"
+
+    def contract_of(self, trial: Trial) -> Contract:
+        return self.contracts[trial.contract - 1]
+
+    def job(self, id: str) -> JobRecord:
+        if id not in self.jobs:
+            raise NotFound(f"Quest {self.id} has no job {id!r}. {_choices('jobs', list(self.jobs))}")
+        return self.jobs[id]
+
+    def trial(self, id: str) -> TrialRecord:
+        if id not in self.trials:
+            raise NotFound(f"Quest {self.id} has no result {id!r}. {_choices('results', list(self.trials))}")
+        return self.trials[id]
+
+
+def baseline_id(version: int) -> str:
+    return f"baseline-v{version}"
+
+
+def _choices(noun: str, ids: list[str]) -> str:
+    return f"Its latest {noun}: {', '.join(ids[-8:])}." if ids else f"It has no {noun} yet."

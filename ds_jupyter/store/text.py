@@ -1,0 +1,33 @@
+"""Text files as people save them."""
+
+import codecs
+
+_MARKS = (
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def encoding_of(content: bytes) -> str:
+    """An encoding that reads `content` and writes it back. Latin-1 does that for any legacy encoding."""
+    marked = next((name for mark, name in _MARKS if content.startswith(mark)), "utf-8")
+    try:
+        content.decode(marked)
+    except UnicodeDecodeError:
+        return "latin-1"
+    return marked
+
+
+def decode_text(content: bytes) -> str:
+    return content.decode(encoding_of(content))
+
+
+def is_text(content: bytes) -> bool:
+    return b"\0" not in content[:8192] or any(content.startswith(mark) for mark, _ in _MARKS)
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"

@@ -1,0 +1,42 @@
+"""From a card's name to the card, and from a button to its effect."""
+
+from ds_jupyter.agent import steering
+from ds_jupyter.agent.wake import wake
+from ds_jupyter.store.events import Configured
+from ds_jupyter.store.files import fingerprint
+from ds_jupyter.store.store import Store
+from ds_jupyter.views.evaluation_card import evaluation_card, results_card
+from ds_jupyter.views.job_card import job_card
+from ds_jupyter.views.quest_card import quest_card
+from ds_jupyter.views.wire import Action, Card, CardRef
+
+_BUILDERS = {"quest": quest_card, "job": job_card, "evaluation": evaluation_card, "results": results_card}
+
+
+def build(store: Store, ref: CardRef) -> Card:
+    return _BUILDERS[ref.kind](store, ref)
+
+
+def stamp(store: Store, ref: CardRef) -> object | None:
+    """A value that changes whenever the card does; None while it changes by itself, as a running job's does."""
+    state = store.state
+    if ref.kind == "job":
+        return None if ref.id in state.active_jobs else ref.id in state.jobs
+    if ref.kind == "evaluation":
+        return None if ref.id in state.active_trials else (state.trial(ref.id).changed_seq, len(state.contracts))
+    return None if state.active_jobs and ref.kind == "quest" else (state.seq, fingerprint(store.folder.draft_reply))
+
+
+def perform(store: Store, action: Action, note: str, source: str) -> None:
+    match action.verb:
+        case "pause":
+            steering.pause(store, source)
+        case "stop":
+            steering.stop(store, source)
+        case "resume":
+            steering.resume(store, source, Configured(model=steering.model_now(store)))
+        case "kill":
+            steering.end_work(store, [action.target], "killed")
+        case "answer":
+            steering.answer(store, action.value or note, action.target, source, note if action.value else "")
+    wake(store)

@@ -1,0 +1,201 @@
+"""The cards of one trial and of all of them."""
+
+from functools import lru_cache
+
+from ds_jupyter.research import results
+from ds_jupyter.research.git import Repository
+from ds_jupyter.research.reports import place_of
+from ds_jupyter.research.results import Result, figure, result_of
+from ds_jupyter.research.summary import reference_name
+from ds_jupyter.store.evidence import Receipt
+from ds_jupyter.store.folder import QuestFolder
+from ds_jupyter.store.state import State, TrialRecord
+from ds_jupyter.store.store import Store
+from ds_jupyter.store.text import shorten
+from ds_jupyter.views import charts
+from ds_jupyter.views.job_card import overview_bars
+from ds_jupyter.views.wire import (
+    Action,
+    Actions,
+    Block,
+    Card,
+    CardRef,
+    Cell,
+    Code,
+    Facts,
+    Pictures,
+    Section,
+    Table,
+    Text,
+    Tone,
+)
+
+_TONES: dict[str, Tone] = {"better": "good", "confirmed": "good", "running": "active", "promising": "warn"}
+_TONES |= {"not_comparable": "warn", "worse": "bad", "failed": "bad"}
+DIFF_LIMIT = 20_000
+
+
+def badge_of(record: TrialRecord) -> Cell:
+    label = results.label(record)
+    split = " on this split" if label == "better" and record.judgement and record.judgement.on_this_split else ""
+    return Cell(text=label.replace("_", " ") + split, tone=_TONES.get(label, "neutral"))
+
+
+def findings(state: State, record: TrialRecord) -> list[Block]:
+    """The takeaway, the figures and the six fields."""
+    if not record.judgement:
+        return []
+    result, tone = result_of(state, record), badge_of(record).tone or "neutral"
+    blocks: list[Block] = []
+    if summary := result.evaluation_summary:
+        blocks.append(Text(text=summary.takeaway, style="lead"))
+    blocks += [Text(text=result.reason), Facts(items=_figures(result, reference_name(record.trial)))]
+    if comparison := result.comparison:
+        other = reference_name(record.trial).split()[-1]
+        blocks.append(Pictures(pictures=[charts.seeds(comparison, other, tone), charts.interval(comparison, tone)]))
+    if summary:
+        fields = summary.model_dump(exclude={"takeaway"})
+        blocks.append(Table(columns=list(fields), rows=[[Cell(text=value) for value in fields.values()]]))
+    if notes := _caveats(state, result):
+        blocks.append(Text(text=" ".join(notes), style="muted"))
+    return [block for block in blocks if not isinstance(block, Facts) or block.items]
+
+
+def _figures(result: Result, other: str) -> list[tuple[str, str]]:
+    if not (main := result.comparison):
+        return [(name, figure(value)) for name, value in result.metrics.items()]
+    items = [(main.metric, figure(main.value)), (other.split()[-1].title(), figure(main.baseline))]
+    items.append(("Difference", results.difference_text(main)))
+    items += [(c.metric, f"{figure(c.value)}, {results.difference_text(c)}") for c in result.other_comparisons]
+    if result.held_out:
+        items.append((f"Held out ({result.held_out_protection})", results.difference_text(result.held_out)))
+    return items
+
+
+def _caveats(state: State, result: Result) -> list[str]:
+    notes = []
+    if result.metric_source == "evaluator":
+        notes.append("Scored by the protected evaluator.")
+    elif result.metric_source:
+        notes.append(f"Reported by the run itself ({result.metric_source}), with no evaluator.")
+    if result.comparison and result.comparison.examples:
+        notes.append(f"The interval includes the luck of {result.comparison.examples:,} test examples.")
+    elif result.on_this_split:
+        notes.append("On this split: the test set is fixed, and its luck is not in the interval.")
+    if result.imported_from:
+        notes.append(f"Attached from quest {result.imported_from}.")
+    if result.baseline_waived:
+        notes.append(f"The baseline was waived: {result.baseline_waived}")
+    if len(state.contracts) > 1:
+        notes.append(f"Measured under version {result.contract_version} of {len(state.contracts)} of the contract.")
+    return notes
+
+
+def evaluation_card(store: Store, ref: CardRef) -> Card:
+    state = store.state
+    record = state.trial(ref.id)
+    result = result_of(state, record)
+    blocks = findings(state, record)
+    if record.active:
+        jobs = [id for id in state.active_jobs if state.jobs[id].created.trial == record.id]
+        waits = record.trial.against and not state.trials[record.trial.against].judgement
+        progress = f"Waiting for {record.trial.against}." if waits else f"Runs done: {len(record.receipts)}."
+        blocks += [Text(text=progress, style="muted"), *overview_bars(store, jobs)]
+        blocks.append(Actions(actions=[Action(label="Stop", verb="kill", target=record.id)]))
+    plan = {"Hypothesis": result.hypothesis, "Success criterion": result.success_criterion, "Parent": result.parent}
+    plan |= {"Question": result.slice.question if result.slice else None, "Commit": result.commit[:10]}
+    method: list[Block] = [Facts(items=[(name, text) for name, text in plan.items() if text])]
+    blocks.append(Section(key="method", title="Method", blocks=[*method, Code(text=result.command, language="shell")]))
+    if record.trial.base and (diff := _diff(store.folder, record.trial.base, record.trial.commit)):
+        blocks.append(Section(key="diff", title="Diff", blocks=[Code(text=diff, language="diff")]))
+    if result.receipts:
+        files = [Cell(text=name, file=f"{place_of(record)}/{name}") for name in ("RUN.md", "RESULT.json")]
+        table = Table(
+            columns=["Run", "Seed", "Code", "Time", "Result"], rows=[_receipt_row(r) for r in result.receipts]
+        )
+        blocks.append(
+            Section(
+                key="receipts",
+                title=f"Receipts ({len(result.receipts)})",
+                blocks=[table, Table(columns=[], rows=[files])],
+            )
+        )
+    return Card(
+        ref=ref,
+        title=record.id,
+        subtitle=record.trial.kind,
+        badge=badge_of(record),
+        blocks=blocks,
+        milestone="running" if record.active else str(record.changed_seq),
+        finished=not record.active,
+    )
+
+
+def _receipt_row(receipt: Receipt) -> list[Cell]:
+    outcome = receipt.problem or ", ".join(f"{name} {figure(value)}" for name, value in receipt.metrics.items())
+    texts = (str(receipt.run.seed), receipt.run.side, f"{receipt.seconds:.1f} s", shorten(outcome, 160))
+    return [Cell(text=receipt.run.phase, file=f"{receipt.folder}/log.txt"), *(Cell(text=text) for text in texts)]
+
+
+@lru_cache(maxsize=256)
+def _diff(quest: QuestFolder, base: str, commit: str) -> str:
+    diff = Repository(quest).diff(base, commit)
+    return diff if len(diff) <= DIFF_LIMIT else f"{diff[:DIFF_LIMIT]}\n[`ds diff` shows the rest]"
+
+
+def results_table(state: State, records: list[TrialRecord], *, words: bool = True) -> Table:
+    def row(record: TrialRecord) -> list[Cell]:
+        result = result_of(state, record)
+        main, metric = result.comparison, result.contract.primary.name
+        value = main.value if main else result.metrics.get(metric)
+        version = f" (contract v{result.contract_version})" if len(state.contracts) > 1 else ""
+        versus = f" vs {result.against}" if result.kind == "slice" and main else ""
+        takeaway = result.evaluation_summary.takeaway if result.evaluation_summary else result.reason
+        return [
+            Cell(text=record.id + version, file=f"{place_of(record)}/RUN.md"),
+            badge_of(record),
+            Cell(text="" if value is None else f"{metric} {figure(value)}"),
+            Cell(text=results.difference_text(main) + versus if main else ""),
+            *([Cell(text=takeaway)] if words else []),
+        ]
+
+    return Table(
+        columns=["Trial", "Verdict", "Result", "Difference", *(["Takeaway"] if words else [])],
+        rows=[row(r) for r in records],
+    )
+
+
+def results_card(store: Store, ref: CardRef) -> Card:
+    state = store.state
+    records = list(state.trials.values())
+    blocks: list[Block] = [Text(text=results.statement(state))]
+    if records:
+        blocks += [*_best_so_far(state), results_table(state, records)]
+    return Card(
+        ref=ref,
+        title="Results",
+        subtitle=state.id,
+        badge=Cell(text="running", tone="active")
+        if state.active_trials
+        else Cell(text=f"{len(records)} trials", tone="neutral"),
+        blocks=blocks,
+        milestone=f"{len(records)}/{max((r.changed_seq for r in records if not r.active), default=0)}",
+        finished=not state.active_trials,
+    )
+
+
+def _best_so_far(state: State) -> list[Block]:
+    done = sorted((record for record in results.ranked(state) if record.judgement), key=lambda record: record.at)
+    if not (done and state.contract and state.baseline and state.baseline.measured and state.baseline.judgement):
+        return []
+    metric = state.contract.primary
+    baseline = best = state.baseline.judgement.metrics[metric.name]
+    tries = []
+    for record in done:
+        # Drawn as the baseline plus the paired difference, since fresh seeds give the baseline another mean.
+        gain = results.gain(record)
+        value = None if gain is None else baseline + (gain if metric.direction == "max" else -gain)
+        if value is not None and results.label(record) == "better":
+            best = max(best, value) if metric.direction == "max" else min(best, value)
+        tries.append((value, badge_of(record).tone or "neutral", best))
+    return [Pictures(pictures=[charts.best_so_far(f"Baseline {metric.name} plus the difference,", baseline, tries)])]

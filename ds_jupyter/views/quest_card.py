@@ -1,0 +1,164 @@
+"""The card of a quest."""
+
+from contextlib import suppress
+
+from ds_jupyter.agent.continuation import NO_MODEL, Status, status_of
+from ds_jupyter.research import results
+from ds_jupyter.store.events import Asked
+from ds_jupyter.store.state import State
+from ds_jupyter.store.store import Store
+from ds_jupyter.store.text import shorten
+from ds_jupyter.store.thread import with_status
+from ds_jupyter.views import units
+from ds_jupyter.views.evaluation_card import badge_of, findings, results_table
+from ds_jupyter.views.job_card import overview_bars
+from ds_jupyter.views.wire import (
+    Action,
+    Actions,
+    Block,
+    Card,
+    CardRef,
+    Cell,
+    Code,
+    Facts,
+    Remark,
+    Section,
+    Text,
+    Thread,
+    Tone,
+)
+
+TONES: dict[str, Tone] = {"running": "active", "waiting": "active", "blocked": "warn", "completed": "good"}
+REMARKS, TRIALS = 4, 20
+FIRST_REQUEST = (
+    "Copilot is waiting for your first request. "
+    "Send one with `%ds say ...`, or start a cell with `%%ds` for several lines."
+)
+
+
+def quest_card(store: Store, ref: CardRef) -> Card:
+    bars = overview_bars(store, list(store.state.active_jobs))
+    state = store.state
+    status, reason = status_of(state, store.clock())
+    blocks: list[Block] = []
+    if state.replay:
+        blocks.append(Text(text=state.replay, style="notice", tone="active"))
+    if not state.scratch or state.talk.reply_seq:
+        blocks.append(Facts(items=_facts(state)))
+    blocks += _thread(store, reason)
+    blocks += [block for question in state.questions.values() for block in _question(question)]
+    asking = any(question.blocking for question in state.questions.values()) and not state.fault and not state.halt
+    if reason and status != "completed" and not asking:
+        quiet = status == "waiting"
+        blocks.append(Text(text=reason, style="muted" if quiet else "notice", tone="neutral" if quiet else "warn"))
+    if status == "idle" and not state.talk.reply_seq and not state.scratch:
+        blocks.append(Text(text=FIRST_REQUEST, style="muted" if reason == NO_MODEL else "notice"))
+    blocks += [*bars, *_results(state), *_controls(status)]
+    judged = max((record.changed_seq for record in state.trials.values() if not record.active), default=0)
+    settled = "active" if status in ("running", "waiting") else status
+    return Card(
+        ref=ref,
+        title=state.title,
+        subtitle=state.id,
+        badge=Cell(text=f"replay, {status}" if state.replay else status, tone=TONES.get(status, "neutral")),
+        blocks=blocks,
+        milestone=f"{settled}/{judged}/{state.recent[-1].id if state.recent else ''}/{len(state.unread)}",
+        finished=status in ("completed", "stopped") and not state.work,
+    )
+
+
+def _facts(state: State) -> list[tuple[str, str]]:
+    usage, budget = state.usage, state.budget
+    facts = [("Mode", state.mode), ("Stage", state.stage)]
+    if state.replay:
+        return [*facts, ("Runs", str(usage.runs))]
+
+    def spent(used: str, limit: str | None) -> str:
+        return f"{used} of {limit}" if limit else used
+
+    tokens = f"{'about ' if usage.estimated_tokens else ''}{units.amount(usage.tokens)}"
+    cost = f"${usage.cost or 0:.2f}" if usage.cost is not None or not usage.model_calls else "unknown"
+    return [
+        *facts,
+        ("Model", state.model.name if state.model else "none"),
+        ("Time", spent(units.duration(usage.seconds), units.duration(budget.seconds) if budget.seconds else None)),
+        ("Tokens", spent(tokens, units.amount(budget.tokens) if budget.tokens else None)),
+        ("Cost", spent(cost, f"${budget.cost:g}" if budget.cost else None)),
+        ("Runs", spent(str(usage.runs), str(budget.runs) if budget.runs else None)),
+    ]
+
+
+def _thread(store: Store, reason: str) -> list[Block]:
+    state = store.state
+    messages = [with_status(message, state) for message in state.recent if message.id not in state.questions]
+    shown = [message for message in messages if message.role != "runtime" or message.text != reason]
+    remarks = [
+        Remark(role=m.role, text=shorten(m.text, 300 if m.kind == "approval" else 4000), mark=m.status or "")
+        for m in shown
+    ]
+    with suppress(FileNotFoundError):
+        if draft := store.folder.draft_reply.read_text(encoding="utf-8").strip():
+            remarks.append(Remark(role="agent", text=draft[-4000:], mark="writing"))
+    blocks: list[Block] = []
+    if earlier := remarks[:-REMARKS]:
+        blocks.append(Section(key="earlier", title="Earlier messages", blocks=[Thread(remarks=earlier)]))
+    return [*blocks, Thread(remarks=remarks[-REMARKS:])] if remarks else []
+
+
+def _question(question: Asked) -> list[Block]:
+    def choice(label: str, value: str, primary: bool = False) -> Action:
+        return Action(label=label, verb="answer", target=question.id, value=value, primary=primary)
+
+    blocks: list[Block] = [Text(text=question.text, style="notice", tone="warn")]
+    if question.permission:
+        blocks.append(Code(text=question.subject, language="diff" if question.permission == "write" else "shell"))
+        once_only = question.permission == "unsandboxed"
+        yes = (
+            [choice("Allow", "always", True)]
+            if once_only
+            else [choice("Allow once", "once", True), choice("Always", "always")]
+        )
+        blocks.append(Actions(actions=[*yes, choice("Refuse", "refuse")], note_prompt="Why, if you refuse"))
+        return [
+            *blocks,
+            Text(text="Or: `%ds answer once`, `%ds answer always`, `%ds answer refuse REASON`", style="muted"),
+        ]
+    numbered = list(enumerate(question.options, 1))
+    blocks += [Text(text=f"{n}. {option.label}: {option.consequence}".rstrip(": ")) for n, option in numbered]
+    buttons = [choice(shorten(option.label, 40), str(n), n == 1) for n, option in numbered]
+    return [*blocks, Actions(actions=[*buttons, choice("Send", "")], note_prompt="Or answer in your own words")]
+
+
+def _results(state: State) -> list[Block]:
+    records = list(state.trials.values())
+    if not records:
+        return []
+    judged = [record for record in records if record.summary]
+    featured = results.best(state) or max(judged, key=lambda record: record.changed_seq, default=None)
+    shown = [record for record in judged if record is featured or record in judged[-TRIALS // 2 :]]
+    sections = [
+        # A new key when it becomes the featured one, so that it opens by itself.
+        Section(
+            key=f"{r.id}{'*' * (r is featured)}",
+            title=r.id,
+            badge=badge_of(r),
+            open=r is featured,
+            blocks=findings(state, r),
+        )
+        for r in shown
+    ]
+    more = [Text(text=f"The latest {TRIALS} of {len(records)}; `%ds results` has them all.", style="muted")]
+    return [results_table(state, records[-TRIALS:], words=False), *(more if len(records) > TRIALS else []), *sections]
+
+
+def _controls(status: Status) -> list[Block]:
+    pause, stop = Action(label="Pause", verb="pause"), Action(label="Stop", verb="stop")
+    resume = Action(label="Resume", verb="resume")
+    by_status = {
+        "running": [pause, stop],
+        "waiting": [pause, stop],
+        "blocked": [resume, stop],
+        "paused": [resume, stop],
+        "stopped": [resume],
+    }
+    return [Actions(actions=by_status[status])] if status in by_status else []

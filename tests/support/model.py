@@ -1,0 +1,131 @@
+"""The one stand-in: a scripted model behind a real Chat Completions endpoint on loopback."""
+
+import json
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def call(tool, /, **arguments):
+    return tool, json.dumps(arguments)
+
+
+@dataclass
+class Say:
+    """A reply. If `hold` is given, the stream stops after the text until that event is set."""
+
+    text: str = ""
+    calls: list = field(default_factory=list)
+    hold: threading.Event | None = None
+
+
+@dataclass
+class Refuse:
+    status: int
+    message: str
+    code: str | None = None
+    headers: dict = field(default_factory=dict)
+
+
+def does(*calls, text=""):
+    return Say(text, list(calls))
+
+
+class ScriptedModel:
+    """Answers with `steps` in order. A step is a Say, a Refuse, a string, or a function from the request to one."""
+
+    def __init__(self):
+        self.steps = []
+        self.requests = []
+        self.sizes = []
+        self.key = None
+        self.usage = True
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+
+    def script(self, *steps):
+        self.steps += steps
+        return self
+
+    @property
+    def options(self):
+        """Keyword arguments for Quest.start."""
+        return {"model": "scripted", "base_url": self.url}
+
+    @property
+    def flags(self):
+        return f"--model scripted --base-url {self.url}"
+
+    def told(self, number=-1):
+        """What was new in a request: everything after the model's last reply."""
+        messages = self.requests[number]["messages"]
+        start = max((i for i, message in enumerate(messages) if message["role"] == "assistant"), default=-1) + 1
+        return "\n".join(_text(message) for message in messages[start:])
+
+    def transcript(self):
+        """All that the model has been told, from the last request."""
+        return "\n".join(_text(message) for message in self.requests[-1]["messages"] if message["role"] != "assistant")
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def next_step(self, request, authorization):
+        if self.key and authorization != f"Bearer {self.key}":
+            return Refuse(401, "Incorrect API key provided", "invalid_api_key")
+        if request["model"] != "scripted":
+            return Refuse(404, f"The model {request['model']} does not exist", "model_not_found")
+        self.requests.append(request)
+        step = self.steps.pop(0) if self.steps else Refuse(400, "the script has no more steps")
+        step = step(request) if callable(step) else step
+        return Say(step) if isinstance(step, str) else step
+
+    def _handler(self):
+        model = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                body = self.rfile.read(int(self.headers["Content-Length"]))
+                model.sizes.append(len(body))
+                step = model.next_step(json.loads(body), self.headers["Authorization"])
+                with suppress(ConnectionError):
+                    self.refuse(step) if isinstance(step, Refuse) else self.stream(step, len(body))
+
+            def refuse(self, step):
+                self.send_response(step.status)
+                for name, value in {"Content-Type": "application/json", **step.headers}.items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(json.dumps({"error": {"message": step.message, "code": step.code}}).encode())
+
+            def stream(self, step, size):
+                self.send_response(200)
+                self.send_header("Content-Type", "text/event-stream")
+                self.end_headers()
+                self.chunk({"role": "assistant", "content": step.text})
+                if step.hold:
+                    step.hold.wait(120)
+                for index, (name, arguments) in enumerate(step.calls):
+                    function = {"name": name, "arguments": arguments}
+                    id = f"call_{len(model.requests)}_{index}"
+                    self.chunk({"tool_calls": [{"index": index, "id": id, "type": "function", "function": function}]})
+                usage = {"prompt_tokens": size // 4, "completion_tokens": 20, "total_tokens": size // 4 + 20}
+                self.chunk({}, "tool_calls" if step.calls else "stop", usage if model.usage else None)
+                self.wfile.write(b"data: [DONE]\n\n")
+
+            def chunk(self, delta, finish=None, usage=None):
+                choice = {"index": 0, "delta": delta, "finish_reason": finish}
+                head = {"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "scripted"}
+                self.wfile.write(f"data: {json.dumps(head | {'choices': [choice], 'usage': usage})}\n\n".encode())
+
+            def log_message(self, *_):
+                pass
+
+        return Handler
+
+
+def _text(message):
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else json.dumps(content)
