@@ -36,7 +36,7 @@ create_environment() {
 install_packages() {
     set -- --quiet --constraint constraints.txt --editable '.[dev]'
     if has uv; then
-        uv pip install --python .venv/bin/python "$@"
+        uv pip install --compile-bytecode --python .venv/bin/python "$@"
     else
         .venv/bin/python -m pip install "$@"
     fi

@@ -117,13 +117,16 @@ def _argv(store: Store, job: JobCreated, setting: Setting, folder: JobFolder, va
         raise DsError(f"This command was to run in the sandbox, but {why}.")
     project = setting.environment.project(store.folder)
     hidden = [*sandbox.private_paths(store.folder, project, variables), *setting.hidden]
-    caches, shared = sandbox.cache_variables(store.folder, variables)
+    # An evaluator shares no cache or temporary folder with the jobs that the agent controls.
+    scratch = store.folder.scratch("agent" if setting.layered else "evaluator")
+    caches, shared = sandbox.cache_variables(scratch, setting.environment.python, variables)
     searched = [Path(entry) for name in ("PATH", "PYTHONPATH") for entry in variables[name].split(os.pathsep)]
     variables |= caches
     return sandbox.wrap(
         argv,
         store.folder,
         cwd=setting.cwd,
+        scratch=scratch,
         needed=[project, Path(setting.environment.python), *searched],
         writable=[folder.output, *setting.writable, *shared],
         hidden=hidden,

@@ -54,12 +54,12 @@ def private_paths(quest: QuestFolder, project: Path, variables: Mapping[str, str
     return [path.resolve() for path in paths]
 
 
-def cache_variables(quest: QuestFolder, variables: Mapping[str, str]) -> tuple[dict[str, str], list[Path]]:
+def cache_variables(scratch: Path, python: str, variables: Mapping[str, str]) -> tuple[dict[str, str], list[Path]]:
     """Caches move into the quest, since a poisoned package cache would reach the user's own installs.
 
     Downloaded models and data sets are large, so the user's existing folders for them are shared.
     """
-    cache_home = quest.scratch / "cache"
+    cache_home = scratch / "cache"
     users = Path(variables.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     shared = {
         "HF_HOME": users / "huggingface",
@@ -69,8 +69,17 @@ def cache_variables(quest: QuestFolder, variables: Mapping[str, str]) -> tuple[d
     changed = {"XDG_CACHE_HOME": str(cache_home), "TMPDIR": str(_TMP)}
     for name in ("MPLCONFIGDIR", "TRITON_CACHE_DIR", "KERAS_HOME", "PIP_CACHE_DIR", "UV_CACHE_DIR", *shared):
         changed[name] = str(cache_home / name.lower())
+    if _lacks_bytecode(python):
+        changed["PYTHONPYCACHEPREFIX"] = str(cache_home / "bytecode")
     existing = {name: path for name, usual in shared.items() if (path := Path(variables.get(name) or usual)).is_dir()}
     return changed | {name: str(path) for name, path in existing.items()}, list(existing.values())
+
+
+@cache
+def _lacks_bytecode(python: str) -> bool:
+    """As after `uv pip install`. Read-only, such an environment would be compiled anew by every job."""
+    packages = Path(python).parent.parent.glob("lib/python*/site-packages/*/__init__.py")
+    return sum(not (package.parent / "__pycache__").exists() for package in packages) > 2
 
 
 def wrap(
@@ -78,6 +87,7 @@ def wrap(
     quest: QuestFolder,
     *,
     cwd: Path,
+    scratch: Path,
     needed: Iterable[Path],
     writable: Iterable[Path],
     hidden: Iterable[Path],
@@ -85,7 +95,7 @@ def wrap(
     """`argv` with everything read-only but `writable`. Later mounts lie on top of earlier ones."""
     settings = load_settings()
     for name in ("tmp", "cache"):
-        (quest.scratch / name).mkdir(parents=True, exist_ok=True)
+        (scratch / name).mkdir(parents=True, exist_ok=True)
     line = [shutil.which("bwrap") or "bwrap", *_ISOLATION, "--dev", "/dev", "--proc", "/proc"]
     if not settings.sandbox_network:
         line.append("--unshare-net")
@@ -96,12 +106,12 @@ def wrap(
 
     mount("--dev-bind-try", (device for pattern in _GPU_DEVICES for device in Path("/dev").glob(pattern)))
     # /run and /tmp hold the sockets of services that would run anything outside: docker, systemd, tmux.
-    line += ["--tmpfs", "/run", "--bind", str(quest.scratch / "tmp"), str(_TMP)]
+    line += ["--tmpfs", "/run", "--bind", str(scratch / "tmp"), str(_TMP)]
     resolver = Path(os.path.realpath("/etc/resolv.conf"))
     mount("--ro-bind-try", _covered([resolver, PACKAGE, quest.root, *needed]))
     mount("--bind-try", (Path(name).expanduser().resolve() for name in settings.sandbox_writable))
     mount("--ro-bind", [quest.root])
-    mount("--bind-try", (path.resolve() for path in [quest.scratch / "cache", *writable]))
+    mount("--bind-try", (path.resolve() for path in [scratch / "cache", *writable]))
     hidden = sorted({path for path in hidden if path.exists() and not cwd.is_relative_to(path)})
     for path in hidden:
         if not any(path != other and path.is_relative_to(other) for other in hidden):

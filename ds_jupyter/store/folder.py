@@ -58,13 +58,12 @@ class QuestFolder:
         return self.private / "env"
 
     @property
-    def scratch(self) -> Path:
-        """Temporary files and caches of sandboxed jobs."""
-        return self.private / "scratch"
-
-    @property
     def worktrees(self) -> Path:
         return self.private / "worktrees"
+
+    def scratch(self, name: str) -> Path:
+        """Temporary files and caches of sandboxed jobs."""
+        return self.private / "scratch" / name
 
     def lock(self, name: str) -> Path:
         return self.private / f"{name}.lock"
