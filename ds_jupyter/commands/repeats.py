@@ -19,6 +19,8 @@ from ds_jupyter.store.records import Record
 
 # These find the code by themselves, so a command that names one may depend on any of it.
 _RUNNERS = frozenset({"pytest", "unittest", "tox", "nox", "snakemake", "nextflow", "dvc", "cargo", "cmake"})
+# People write these, also while a job is running, so the time of a change does not make one a job's output.
+_AUTHORED = PROGRAMS | {".yaml", ".yml", ".toml", ".ini", ".cfg", ".gin"}
 
 
 @dataclass(frozen=True)
@@ -110,8 +112,8 @@ def _same_code(launch: Launch, now: dict[str, str], quest: Quest) -> bool:
     ]
 
     def is_output(name: str) -> bool:
-        """Such as results.json: not a program, and last written while one of the quest's jobs ran."""
-        if Path(name).suffix in PROGRAMS or not os.path.exists(name):
+        """Such as results.json: not written by people, and last written while one of the quest's jobs ran."""
+        if Path(name).suffix in _AUTHORED or not os.path.exists(name):
             return False
         return any(start - 0.02 <= os.path.getmtime(name) <= end for start, end in windows)
 

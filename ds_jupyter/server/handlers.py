@@ -15,7 +15,9 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from pydantic_core import to_json
 from tornado import web, websocket
 
+from ds_jupyter.agent.report import report
 from ds_jupyter.errors import Damaged, DsError, NewerFormat, NotFound, explain_invalid, explain_os_error
+from ds_jupyter.jobs import lifecycle
 from ds_jupyter.quest import Quest
 from ds_jupyter.server.feed import Feed
 from ds_jupyter.store import index
@@ -34,6 +36,13 @@ def executes(method: Method) -> Method:
     """Whatever can make the agent act can run code, and so needs Jupyter's `execute` permission."""
     guard: Callable[[Method], Method] = authorized("execute")
     return guard(method)
+
+
+class TooLarge(DsError):
+    """A request's body is over the limit."""
+
+
+_STATUSES: dict[type[DsError], int] = {NotFound: 404, Damaged: 409, NewerFormat: 409, TooLarge: 413}
 
 
 class StartupContract(BaseModel):
@@ -72,13 +81,18 @@ class Handler(APIHandler):
     def root(self) -> Path:
         return Path(self.settings["ds_root"])
 
-    def open_quest(self, name: str, source: str = "http") -> Quest:
+    def store(self, name: str) -> Store:
         """By id or uid, and never by path."""
-        return Quest(Store(index.find(name, self.root)), source=source)
+        return Store(index.find(name, self.root))
+
+    def open_quest(self, name: str, source: str = "http") -> Quest:
+        """Only for routes that may run code: a quest that is opened has its worker woken, and kept alive."""
+        index.register(store := self.store(name))
+        return Quest(store, source=source)
 
     def body(self, kind: type[Body]) -> Body:
         if len(self.request.body) > BODY_LIMIT:
-            raise DsError(f"The request is larger than the limit of {BODY_LIMIT >> 20} MB.")
+            raise TooLarge(f"The request is larger than the limit of {BODY_LIMIT >> 20} MB.")
         return kind.model_validate_json(self.request.body)
 
     async def respond(self, work: Callable[[], object]) -> None:
@@ -87,10 +101,7 @@ class Handler(APIHandler):
         except ValidationError as error:
             answer = self._refusal(400, f"The request is not valid: {explain_invalid(error)}.")
         except DsError as error:
-            answer = self._refusal(
-                404 if isinstance(error, NotFound) else 409 if isinstance(error, Damaged | NewerFormat) else 400,
-                str(error),
-            )
+            answer = self._refusal(_STATUSES.get(type(error), 400), str(error))
         except OSError as error:
             answer = self._refusal(500, explain_os_error(error))
         await self.finish(to_json(answer, inf_nan_mode="null"))
@@ -122,7 +133,11 @@ class OneQuest(Handler):
     @web.authenticated
     @authorized
     async def get(self, name: str) -> None:
-        await self.respond(lambda: self.open_quest(name).info())
+        def read() -> object:
+            lifecycle.settle(store := self.store(name))
+            return report(store)
+
+        await self.respond(read)
 
 
 class Events(Handler):
@@ -132,7 +147,7 @@ class Events(Handler):
         query = {key: value for key in Page.model_fields if (value := self.get_query_argument(key, ""))}
 
         def read() -> object:
-            page, store = Page.model_validate(query), self.open_quest(name).store
+            page, store = Page.model_validate(query), self.store(name)
             entries = list(islice(store.journal.entries(page.after), min(page.limit, MOST_EVENTS)))
             cursor = entries[-1].seq if entries else page.after
             events = [{"seq": e.seq, "at": e.at, "type": e.event.TYPE, "data": e.event} for e in entries]
@@ -205,7 +220,7 @@ class CardSocket(WebSocketMixin, websocket.WebSocketHandler, JupyterHandler):
         if not await ensure_async(self.authorizer.is_authorized(self, self.current_user, "read", RESOURCE)):
             raise web.HTTPError(403)
         self._loop = asyncio.get_running_loop()
-        self._watches = 0
+        self._watches: set[str] = set()
         await super().get(*args, **kwargs)
 
     def on_message(self, message: str | bytes) -> None:
@@ -213,10 +228,11 @@ class CardSocket(WebSocketMixin, websocket.WebSocketHandler, JupyterHandler):
             request = self._messages.validate_json(message)
         except ValidationError:
             return
-        self._watches += 1 if isinstance(request, Watch) else -1
         if not isinstance(request, Watch):
+            self._watches.discard(request.ref.model_dump_json())
             self.feed.unwatch(request.ref, self._send)
-        elif self._watches <= MOST_WATCHES:
+        elif len(self._watches) < MOST_WATCHES:
+            self._watches.add(request.ref.model_dump_json())
             self.feed.watch(request.ref, self._send)
 
     def on_close(self) -> None:

@@ -1,0 +1,91 @@
+from ds_jupyter import Quest
+
+REPEAT = "--again"
+TRAIN = """\
+import json, os, settings
+open("config.yaml").read()
+json.dump({"run": os.urandom(8).hex()}, open("results.json", "w"))
+"""
+
+
+def jobs():
+    return len(Quest.open().jobs())
+
+
+def test_a_repeat_shows_the_earlier_outcome_even_a_failure_until_asked_again(kernel):
+    first = kernel.run("%ds run --wait -- exit 3", "a")
+    assert REPEAT not in first.text
+    kernel.restart()
+    repeat = kernel.run("# An edit elsewhere in the cell\n%ds run --wait -- exit 3", "a")
+    assert (REPEAT in repeat.text, repeat.cards[0]["badge"]["text"], jobs()) == (True, "failed", 1)
+
+    again = kernel.run("%ds run --wait --again -- exit 3", "a")
+    assert (REPEAT in again.text, jobs()) == (False, 2)
+    assert kernel.run("%ds run --wait -- exit 3", "a").cards[0]["ref"] == again.cards[0]["ref"]
+    kernel.run("%ds run --wait -- exit 3", "another cell")
+    assert jobs() == 3
+
+
+def test_a_loop_launches_one_job_for_each_turn(kernel):
+    loop = "for lr in rates:\n    %ds run -- echo {lr}"
+    for rates, total in [([1, 2, 2], 3), ([1, 2, 2], 3), ([0.5, 1, 2], 4)]:
+        kernel.run(f"rates = {rates}")
+        kernel.run(loop, "a")
+        assert jobs() == total
+
+
+def test_changed_code_or_configuration_runs_again_and_nothing_else_does(kernel, project):
+    files = {"train.py": TRAIN, "settings.py": "", "config.yaml": "lr: 1\n", "plots.py": "", "notes.md": ""}
+    for name, text in files.items():
+        (project / name).write_text(text)
+
+    def runs(*changed):
+        for name in changed:
+            (project / name).write_text(files[name] + "# changed\n")
+        return REPEAT not in kernel.run("%ds run --wait -- python train.py", "a").text
+
+    assert runs()
+    assert (project / "results.json").exists()
+    assert not runs()
+    assert not runs("plots.py", "notes.md")
+    for name in ("train.py", "settings.py", "config.yaml"):
+        assert runs(name), name
+        assert not runs(), name
+    assert [job.status for job in Quest.open().jobs()] == ["completed"] * 4
+
+
+def test_a_configuration_that_is_edited_while_the_job_runs_is_not_taken_for_its_output(kernel, project, gate):
+    (project / "config.yaml").write_text("lr: 1\n")
+    (project / "train.sh").write_text(f"cat config.yaml; {gate.shell}")
+    kernel.run("%ds run -- sh train.sh", "a")
+    (project / "config.yaml").write_text("lr: 2\n")
+    kernel.run("%ds run -- sh train.sh", "a")
+    assert jobs() == 2
+
+
+def test_a_whole_notebook_run_again_after_a_restart_adds_nothing_to_the_journal(kernel, project):
+    def script(score):
+        return f"%%writefile score.sh\necho '__DS_METRIC__ {{\"score\": {score}}}'"
+
+    cells = [
+        "%ds run --wait -- echo before there is a quest",
+        "%ds start Raise the score",
+        "%ds say Mind the budget",
+        script(1),
+        "%ds baseline --wait --deterministic --metric score:max -- sh score.sh",
+        script(2),
+        "%ds experiment double --wait",
+        script(1),
+        "%ds apply double",
+    ]
+
+    def run_all():
+        return [REPEAT in kernel.run(code, f"cell-{index}").text for index, code in enumerate(cells)]
+
+    assert not any(run_all())
+    quest = Quest.open()
+    assert (quest.result("double").verdict, "2" in (project / "score.sh").read_text()) == ("better", True)
+    before = quest.store.state.seq
+    kernel.restart()
+    assert run_all() == [code.startswith("%ds") for code in cells]
+    assert (len(Quest.statuses()), Quest.open().id, quest.store.state.seq) == (2, quest.id, before)

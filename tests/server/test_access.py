@@ -1,0 +1,82 @@
+"""Every route in the table is tried, so that a new one cannot go unguarded."""
+
+import re
+
+import pytest
+from tornado.web import RequestHandler
+from websocket import WebSocketBadStatusException
+
+from ds_jupyter import Quest
+from ds_jupyter.agent.wake import NEXT
+from ds_jupyter.server.handlers import ROUTES, CardSocket
+from ds_jupyter.store import mailbox
+from tests.support.server import Server
+
+CONFIGURATION = """\
+from jupyter_server.auth import Authorizer
+
+class ByHeader(Authorizer):
+    async def is_authorized(self, handler, user, action, resource):
+        return resource != "quests" or action not in handler.request.headers.get("X-Deny", "").split()
+
+c.ServerApp.authorizer_class = ByHeader
+"""
+# A body that every route would accept, so that only a guard can be what refuses it.
+BODIES = {"control": {"action": "pause"}, "action": {"action": {"label": "", "verb": "pause"}}}
+BODY = {"goal": "x", "text": "x"}
+
+
+def requests(quest):
+    for pattern, handler in ROUTES:
+        route = re.sub(r"\(.*?\)", quest.id, pattern).lstrip("/")
+        for method in ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"):
+            if handler is not CardSocket and getattr(handler, method.lower()) is not RequestHandler.get:
+                yield method, route, None if method == "GET" else BODIES.get(route.split("/")[-1], BODY)
+
+
+@pytest.fixture
+def guarded(project, tmp_path):
+    (tmp_path / "guard.py").write_text(CONFIGURATION)
+    with Server(project, tmp_path, f"--config={tmp_path / 'guard.py'}") as server:
+        yield server
+
+
+def test_every_route_needs_a_login_an_xsrf_token_and_permission(guarded, quest):
+    with guarded.exchange("GET", f"api/status?token={guarded.token}", headers={}) as login:
+        cookie = "; ".join(line.split(";")[0] for line in login.headers.get_all("Set-Cookie"))
+    xsrf = {"Cookie": "_xsrf=abcd", "X-XSRFToken": "abcd"}
+    before, walk = quest.store.state.seq, list(requests(quest))
+    assert len(walk) >= 7
+
+    for method, route, body in walk:
+        needed = "read" if method == "GET" else "execute"
+        refused = [{}, xsrf, xsrf | {"Authorization": "token wrong"}, guarded.credentials | {"X-Deny": needed}]
+        for headers in refused if method == "GET" else [*refused, {"Cookie": cookie}]:
+            assert guarded.request(method, route, body, headers)[0] == 403, (method, route, headers)
+    assert (len(Quest.statuses()), quest.store.state.seq) == (1, before)
+
+    for method, route, body in walk:
+        in_browser = xsrf | {"Cookie": f"{cookie}; _xsrf=abcd"}
+        assert guarded.request(method, route, body, in_browser)[0] == 200, (method, route)
+
+    [route] = [pattern.lstrip("/") for pattern, handler in ROUTES if handler is CardSocket]
+    for headers, options in [
+        ({}, {}),
+        (guarded.credentials | {"X-Deny": "read"}, {}),
+        ({}, {"cookie": cookie, "origin": "http://elsewhere.invalid"}),
+    ]:
+        with pytest.raises(WebSocketBadStatusException, match="403"):
+            guarded.socket(route, headers, **options)
+    guarded.socket(route, {}, cookie=cookie).close()
+
+
+def test_one_who_may_only_read_cannot_start_a_quests_worker(guarded, project, model, tmp_path, monkeypatch):
+    # Made under another home, as a quest that was copied here is, and with a message that is still to be answered.
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("DS_HOME", str(tmp_path / "another home"))
+        quest = Quest.start("Copied here", **model.options)
+    mailbox.queue(quest.store, mailbox.Incoming(content="Run something"))
+    for method, route, _ in requests(quest):
+        if method == "GET":
+            assert guarded.request(method, route, None, guarded.credentials | {"X-Deny": "execute"})[0] == 200
+    assert not quest.store.folder.lock(NEXT).exists()

@@ -1,0 +1,63 @@
+import fcntl
+import json
+import site
+import subprocess
+import sys
+
+from ds_jupyter import Quest
+from tests.support import processes
+from tests.support.kernel import Kernel, jupyter_environment
+from tests.support.model import call, does
+from tests.support.server import Server
+from tests.support.waiting import until
+
+
+def said(quest, text):
+    """Read from the store, because asking for the status would itself wake the worker."""
+    return any(message.text == text for message in quest.store.state.recent)
+
+
+def test_a_killed_worker_is_revived(server, model, gate):
+    model.script(does(call("bash_exec", command=gate.shell, mode="detach"), call("wait", reason="Work.")), "It ended.")
+    quest = Quest.start("Wait for it", approve="auto", **model.options)
+    quest.say("Go")
+    until(lambda: quest.store.state.talk.parked)
+    killed = until(processes.workers)
+    processes.end(killed)
+    gate.open()
+    until(lambda: said(quest, "It ended."))
+    assert (len(quest.jobs()), len(model.requests)) == (1, 2)
+
+
+def test_an_entry_added_to_the_mailbox_file_is_taken_up_once(server, model):
+    model.script("Noted.")
+    quest = Quest.start("Listen", **model.options)
+    path = quest.path / ".ds/user_message_queue.json"
+    with path.with_suffix(".lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        box = json.loads(path.read_text())
+        box["pending"].append({"content": "From a script"})
+        path.write_text(json.dumps(box))
+
+    until(lambda: said(quest, "Noted."))
+    box = until(lambda: (box := json.loads(path.read_text()))["completed"] and box)
+    assert (box["pending"], [entry["content"] for entry in box["completed"]]) == ([], ["From a script"])
+    assert model.transcript().count("From a script") == 1
+
+
+def test_a_worker_that_the_server_wakes_keeps_the_kernels_interpreter_and_variables(project, tmp_path, model):
+    other = tmp_path / "kernel-env"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", other], check=True)
+    [packages] = other.glob("lib/*/site-packages")
+    (packages / "rest.pth").write_text(f"import site; site.addsitedir({site.getsitepackages()[0]!r})\n")
+    (packages / "only_here.py").write_text("WHERE = 'kernel-env'\n")
+    with Kernel(project, jupyter_environment(tmp_path) | {"BENCH": "kernel"}, other / "bin/python") as kernel:
+        kernel.run(f"%ds start Look around --id q --approve auto {model.flags}")
+
+    command = """python -c "import only_here; print(only_here.WHERE)"; echo "bench=$BENCH extra=${EXTRA:-unset}" """
+    model.script(does(call("bash_exec", command=command, mode="await")), "Seen.")
+    with Server(project, tmp_path, variables={"BENCH": "server", "EXTRA": "server"}) as server:
+        server.post("api/quests/q/chat", text="Where are you?")
+        quest = Quest.open("q")
+        until(lambda: said(quest, "Seen."))
+    assert [line["line"] for line in quest.jobs()[0].logs()] == ["kernel-env", "bench=kernel extra=unset"]
