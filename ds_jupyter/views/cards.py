@@ -23,7 +23,9 @@ def stamp(store: Store, ref: CardRef) -> object | None:
     if ref.kind == "job":
         return None if ref.id in state.active_jobs else ref.id in state.jobs
     if ref.kind == "evaluation":
-        return None if ref.id in state.active_trials else (state.trial(ref.id).changed_seq, len(state.contracts))
+        # A result's card lists its slices too.
+        shown = [state.trial(ref.id), *(r for r in state.trials.values() if r.trial.kind == "slice" and not r.active)]
+        return None if ref.id in state.active_trials else (max(r.changed_seq for r in shown), len(state.contracts))
     return None if state.active_jobs and ref.kind == "quest" else (state.seq, fingerprint(store.folder.draft_reply))
 
 
