@@ -16,7 +16,7 @@ from ds_jupyter.store import index
 from ds_jupyter.store.evidence import ClaimUpdate, Comparability, FailureMode, SliceClass
 
 SEEDS = Option("--seeds", "How many seeds; 1 is allowed for expensive runs, and is labelled", "N", int)
-SMOKE = Option("--smoke", "A short command that must succeed first", "CMD")
+SMOKE = Option("--smoke", "A short version of the command, which must succeed and give the metrics first", "CMD")
 METRIC = Option("--metric", "A metric and its direction; the first is the primary one", "NAME:max|min", many=True)
 PATTERN = Option("--pattern", "Where a metric is in the log, with one group around the number", "NAME=REGEX", many=True)
 TERMS = (

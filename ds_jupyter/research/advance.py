@@ -78,7 +78,8 @@ def _advance(store: Store, record: TrialRecord) -> None:
     state, trial = store.state, record.trial
     if trial.against and not state.trials[trial.against].judgement and not record.cancelled:
         return
-    bare = Case(state.contract_of(trial), trial, state.seed_salt, cancelled=record.cancelled)
+    done = list(record.receipts.values())
+    bare = Case(state.contract_of(trial), trial, state.seed_salt, done, cancelled=record.cancelled)
     # A cancelled trial must come to an end even when what it needs can no longer be read.
     case = bare if record.cancelled and not record.held_out else case_of(store, record)
     first = read_note(lifecycle.folder_of(store, case.runs("screen", trial.seeds[:1])[0].job).started)

@@ -31,7 +31,7 @@ class Contrast:
 
     @property
     def noise_known(self) -> bool:
-        return self.estimate.seed_variance is not None
+        return self.estimate.seed_error is not None
 
     def ahead(self) -> bool:
         """Beyond all the noise that is known."""

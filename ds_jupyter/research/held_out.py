@@ -2,6 +2,7 @@
 
 from ds_jupyter.errors import DsError
 from ds_jupyter.research import ideas, results
+from ds_jupyter.research.advance import case_of
 from ds_jupyter.research.git import Repository
 from ds_jupyter.store.events import HeldOutOpened
 from ds_jupyter.store.evidence import Contract
@@ -32,6 +33,8 @@ def open_held_out(store: Store, name: str | None) -> str:
             raise DsError("The contract has no held-out evaluation. See --held-out in `ds help baseline`.")
         if earlier := opened_for(state, contract):
             raise DsError(f"The held-out data was opened for {earlier.id}. A second look would make it a test set.")
+        # Fails if the result's files can no longer be read, before the one look is spent.
+        case_of(store, record)
         store.append(HeldOutOpened(trial=record.id, sealed=_was_sealed(state, contract, repository)))
     return record.id
 

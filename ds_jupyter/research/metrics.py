@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,11 +20,23 @@ EXAMPLES_FILE = "per_example.json"
 FILE_LIMIT = 64 << 20
 _CHUNK = 4 << 20
 _NUMBER = re.compile(r"\s*([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?))\s*(%?)\s*", re.I | re.A)
+_EXPONENT = re.compile(r"e[-+]?\d+", re.I)
+_NOT_FINITE = re.compile(r"(?<![a-z])[-+]?(?:nan|inf)\b", re.I)
+_STAND_IN = "9090909.0909"
+# After a quote the tag is source code, as a warning or a traceback shows it.
+_METRIC_LINE = re.compile(rb"(?<![\"'])" + METRIC + rb"[ \t]*(\{[^\r\n]*)")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 class Unreadable(DsError):
     """Why a run has no usable value for a metric."""
+
+
+@dataclass(frozen=True)
+class _Garbled:
+    """A metric line that is not JSON."""
+
+    text: str
 
 
 @dataclass(frozen=True)
@@ -34,7 +47,9 @@ class Measurement:
 
 def number(name: str, raw: object) -> float:
     """A number, a numeric string, or a percentage, which is read as a fraction: "93.5%" is 0.935."""
-    found = _NUMBER.fullmatch(str(raw)) if isinstance(raw, int | float | str) else None
+    if isinstance(raw, _Garbled):
+        raise Unreadable(f"the last metric line for {name} is not JSON: {shorten(raw.text, 80)}. Use json.dumps")
+    found = _NUMBER.fullmatch(" ".join(str(raw).split())) if isinstance(raw, int | float | str) else None
     if not found:
         shown = shorten(json.dumps(raw, ensure_ascii=False), 60)
         raise Unreadable(f"{name} is {shown}, which is not one number. Write it like 0.93, with a point")
@@ -126,13 +141,35 @@ def _scan_log(log: Path, metrics: Sequence[Metric]) -> tuple[dict[str, object], 
     matches: dict[str, object] = {}
     patterns = {metric.name: re.compile(metric.pattern, re.MULTILINE) for metric in metrics if metric.pattern}
     for chunk in _chunks(log):
-        for marker in markers(chunk, METRIC):
-            lines |= flatten(marker)
+        for line in _METRIC_LINE.finditer(chunk):
+            lines |= _read_line(line[0], metrics)
         if patterns:
             text = _COLOUR.sub("", chunk.decode(errors="replace")).replace("\r\n", "\n").replace("\r", "\n")
             for name, pattern in patterns.items():
-                matches.update((name, found[min(pattern.groups, 1)]) for found in pattern.finditer(text))
+                if (found := _last_match(pattern, text)) is not None:
+                    matches[name] = found
     return lines, matches
+
+
+def _read_line(line: bytes, metrics: Sequence[Metric]) -> dict[str, object]:
+    """An f-string prints nan, which is not JSON. Skipping that line would leave an earlier epoch as the result."""
+    if found := list(markers(line, METRIC)):
+        return {key: value for marker in found for key, value in flatten(marker).items()}
+    text = line.removeprefix(METRIC).decode(errors="replace").strip()
+    return {metric.name: _Garbled(text) for metric in metrics if metric.name in text}
+
+
+def _last_match(pattern: re.Pattern[str], text: str) -> str | None:
+    """Allows for the usual group, ([0-9.]+), which would pass over a final nan and read 3e-05 as 3."""
+    group = min(pattern.groups, 1)
+    in_digits = deque(pattern.finditer(_NOT_FINITE.sub(_STAND_IN, text)), maxlen=1)
+    if in_digits and _STAND_IN in (in_digits[0][group] or ""):
+        return "nan"
+    last = deque((found for found in pattern.finditer(text) if found[group] is not None), maxlen=1)
+    if not last:
+        return None
+    exponent = _EXPONENT.match(text, last[0].end(group))
+    return last[0][group].rstrip(".,;") + (exponent[0] if exponent else "")
 
 
 def _chunks(log: Path) -> Iterator[bytes]:

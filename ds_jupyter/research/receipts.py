@@ -44,7 +44,15 @@ def make_receipt(store: Store, run: Run, ending: JobEnded, scoring: JobEnded | N
             return receipt.model_copy(update={"problem": problem, "failure_mode": mode})
     if contract.evaluator and not scorer:
         return receipt.model_copy(update={"problem": NOT_NEEDED})
-    return receipt.model_copy(update=read_scores(store.folder.root, receipt, contract))
+    claimed = _claim(folder, contract) if scorer and scorer.root != folder.root else None
+    return receipt.model_copy(update=read_scores(store.folder.root, receipt, contract) | {"claimed": claimed})
+
+
+def _claim(folder: JobFolder, contract: Contract) -> float | None:
+    try:
+        return metrics.measure(folder, [contract.primary]).values[contract.primary.name]
+    except metrics.Unreadable:
+        return None
 
 
 def scoring_folder(root: Path, receipt: Receipt) -> JobFolder:
@@ -54,8 +62,10 @@ def scoring_folder(root: Path, receipt: Receipt) -> JobFolder:
 
 def read_scores(root: Path, receipt: Receipt, contract: Contract) -> dict[str, object]:
     folder, primary = scoring_folder(root, receipt), contract.primary.name
+    # A held-out check is about the primary metric, and could not know others, such as the training time.
+    wanted = [contract.primary] if receipt.run.phase == "held_out" else contract.metrics
     try:
-        found = metrics.measure(folder, contract.metrics)
+        found = metrics.measure(folder, wanted)
         scores = metrics.examples(folder, primary, found.values[primary])
     except metrics.Unreadable as error:
         where = "in the evaluator's output, " if receipt.scored_in else ""

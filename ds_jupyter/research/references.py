@@ -29,8 +29,10 @@ class Linker:
     def link(self, source: Path, names: Iterable[str], checkout: Path) -> None:
         for name in names:
             place = checkout / name
-            if not os.path.lexists(place) and place.parent.resolve().is_relative_to(checkout.resolve()):
+            if not os.path.exists(place) and place.parent.resolve().is_relative_to(checkout.resolve()):
                 with suppress(FileExistsError, NotADirectoryError):
+                    # At most a link that leads nowhere, as after the quest was moved.
+                    place.unlink(missing_ok=True)
                     place.parent.mkdir(parents=True, exist_ok=True)
                     self._place(source / name, place, mirror=place.name.lower() in OUTPUT_FOLDERS)
 

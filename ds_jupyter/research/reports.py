@@ -1,4 +1,4 @@
-"""The files that people read about results. All are projections of the journal, and `verify` checks them."""
+"""The files that people read about results. All are projections of the journal, and `verify` compares them with it."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence

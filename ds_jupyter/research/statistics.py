@@ -10,25 +10,25 @@ Scores = Sequence[Sequence[float]]
 
 @dataclass(frozen=True)
 class Estimate:
-    """The mean of value minus baseline. Each variance is that of this mean; None is unknown."""
+    """The mean of value minus baseline, with its standard error from each kind of noise. None is unknown."""
 
     difference: float
     seeds: int
-    seed_variance: float | None
+    seed_error: float | None
     examples: int | None = None
-    example_variance: float | None = None
+    example_error: float | None = None
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float] | None:
         """Student's t, with Welch and Satterthwaite's degrees of freedom when there are two kinds of noise."""
-        sources = ((self.seed_variance, self.seeds), (self.example_variance, self.examples or 0))
-        parts = [(variance, count - 1) for variance, count in sources if variance is not None]
+        sources = ((self.seed_error, self.seeds), (self.example_error, self.examples or 0))
+        parts = [(error, count - 1) for error, count in sources if error is not None]
         if not parts:
             return None
-        total = sum(variance for variance, _ in parts)
+        total = math.hypot(*(error for error, _ in parts))
         if total == 0:
             return self.difference, self.difference
-        freedom = 1 / sum((variance / total) ** 2 / degrees for variance, degrees in parts)
-        margin = t_quantile(round(freedom, 6), (1 + confidence) / 2) * math.sqrt(total)
+        freedom = 1 / sum((error / total) ** 4 / degrees for error, degrees in parts)
+        margin = t_quantile(round(freedom, 6), (1 + confidence) / 2) * total
         return self.difference - margin, self.difference + margin
 
 
@@ -43,9 +43,10 @@ def mean(values: Sequence[float]) -> float:
     return math.fsum(value / len(values) for value in values)
 
 
-def variance(values: Sequence[float]) -> float:
-    centre = mean(values)
-    return math.fsum((value - centre) ** 2 for value in values) / (len(values) - 1)
+def standard_error(values: Sequence[float]) -> float:
+    """Squares nothing, since the square of a diverged loss overflows."""
+    count = len(values)
+    return math.dist(values, [mean(values)] * count) / math.sqrt(count * (count - 1))
 
 
 def same(one: float, other: float) -> bool:
@@ -63,14 +64,14 @@ def estimate(
     """`scores` holds each side's per-example scores, a row for each seed, on one fixed test set."""
     differences = [0.0 if same(a, b) else a - b for a, b in zip(values, baseline, strict=True)]
     count = len(differences)
-    seed_variance = None
+    seed_error = None
     if varies(values):
-        seed_variance = variance(differences) / count
+        seed_error = standard_error(differences)
     elif varies(baseline):
         # A result that ignores the seed is one draw, however often it is repeated, and could be a lucky one.
-        seed_variance = variance(baseline) * (1 + 1 / count)
+        seed_error = standard_error(baseline) * math.sqrt(count + 1)
     if scores is None:
-        return Estimate(mean(differences), count, seed_variance)
+        return Estimate(mean(differences), count, seed_error)
     ours, theirs = ([sum(column) / count for column in zip(*side, strict=True)] for side in scores)
     by_example = [a - b for a, b in zip(ours, theirs, strict=True)]
-    return Estimate(mean(differences), count, seed_variance, len(ours), variance(by_example) / len(ours))
+    return Estimate(mean(differences), count, seed_error, len(ours), standard_error(by_example))

@@ -15,7 +15,8 @@ from ds_jupyter.store.store import Store
 
 _BRACKETS = r"\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\]"
 _SEED = re.compile(
-    r"(seed|random_state|default_rng|RandomState|Random|PRNGKey)\w*[\"']?(?:\s*[=:(]\s*|\s+)"
+    # Whole endings only: `n_seeds`, `seed_words` and `RandomCrop` are settings that can really matter.
+    r"(seed(?:_everything|_all)?|random[_-]state|default_rng|RandomState|\bRandom|PRNGKey)[\"']?(?:\s*[=:(]\s*|\s+)"
     rf"(?:{_BRACKETS}|\s*[-+*%]\s*|[^\s,;()\[\]}}])+",
     re.IGNORECASE,
 )
@@ -60,7 +61,7 @@ def prepare(
     seeds: int | None = None,
 ) -> Trial:
     EXECUTORS[origin.placement.on].check(origin.placement)
-    available = against.seeds if against else contract.seeds
+    available = _seeds_of(store.state, against) if against else contract.seeds
     if seeds is not None and not 1 <= seeds <= len(available):
         raise DsError(f"Seeds are paired with the baseline's, so choose from 1 to {len(available)}.")
     folder = workspaces.folder_of(store, workspace, origin.environment)
@@ -82,6 +83,15 @@ def prepare(
         tampered=hashing.changed(folder, contract.protected),
         seed_only=against is not None and _changes_only_seeds(Repository(store.folder), against, commit, command),
     )
+
+
+def _seeds_of(state: State, trial: Trial) -> list[int]:
+    """Those that can be paired. A clear loser was given up before it had run them all."""
+    record = state.trials.get(trial.id)
+    if not record or not record.measured:
+        return trial.seeds
+    scored = {r.run.seed for r in record.receipts.values() if r.run.phase == "screen" and r.metrics}
+    return [seed for seed in trial.seeds if seed in scored]
 
 
 def _honours_smoke(store: Store, folder: Path, command: str) -> bool:

@@ -85,7 +85,8 @@ def _compared(case: Case, screening: Contrast, means: dict[str, float]) -> Judge
         verdict = "inconclusive" if verdict in ("better", "promising") else verdict
         reason += " On the held-out data it is not ahead."
     elif case.held_out_opened:
-        problems = (r.problem or "protected files changed" for r in case.receipts if r.problem or r.tampered)
+        bad = (r for r in case.receipts if r.run.phase == "held_out" and (r.problem or r.tampered))
+        problems = (f"{', '.join(r.tampered)} changed" if r.tampered else r.problem for r in bad)
         reason += f" The held-out check failed: {next(problems, 'it was stopped')}."
 
     others = [c for metric in case.contract.metrics[1:] if (c := case.contrast(final.phase, _seeds(final), metric))]
@@ -94,6 +95,9 @@ def _compared(case: Case, screening: Contrast, means: dict[str, float]) -> Judge
         reason += f" But it is worse on {', '.join(regressions)}."
     if verdict == "better" and final.gain < case.min_gain:
         reason += f" The gain is short of the {case.min_gain:g} that was set before it ran."
+    first = case.receipt("screen", case.trial.seeds[0])
+    if first and first.claimed is not None and not math.isclose(first.claimed, screening.pairs[0].value, rel_tol=0.01):
+        reason += " The run reported another score for itself, and only the evaluator's counts."
     return Judgement(
         verdict=verdict,
         reason=reason,
@@ -129,15 +133,15 @@ def _verdict_of_screening(case: Case, found: Contrast) -> tuple[Verdict, str] | 
         )
     if not found.noise_known:
         return _verdict_without_noise(case, found)
+    if case.trial.seed_only:
+        return "inconclusive", "Only a seed was changed, so any difference is noise."
     if found.behind():
         return "worse", f"Behind on {seeds}, beyond noise."
     if self_reported and found.gain > 0 and not statistics.varies([pair.value for pair in found.pairs]):
-        return "promising", (
+        return "promising" if found.ahead() else "inconclusive", (
             "Ahead, but it reports the same number for every seed while the other side varies, as a fixed seed "
             "or a reused result would. Have it use $DS_SEED."
         )
-    if case.trial.seed_only:
-        return "inconclusive", "Only a seed was changed, so any difference is noise."
     return None if found.ahead() else ("inconclusive", f"The difference on {seeds} is within noise.")
 
 
@@ -171,8 +175,8 @@ def _verdict_of_confirmation(found: Contrast) -> tuple[Verdict, str]:
 
 
 def _unless_lucky_examples(found: Contrast, reason: str) -> tuple[Verdict, str]:
-    examples, variance = found.estimate.examples, found.estimate.example_variance
-    if examples and variance and found.gain < statistics.t_quantile(examples - 1, EXAMPLE_LEVEL) * math.sqrt(variance):
+    examples, error = found.estimate.examples, found.estimate.example_error
+    if examples and error and found.gain < statistics.t_quantile(examples - 1, EXAMPLE_LEVEL) * error:
         return ("promising", f"Ahead on these {examples:,} test examples, by less than luck gives one of many tries.")
     return "better", reason
 

@@ -15,9 +15,6 @@ from ds_jupyter.store.evidence import Contract, Receipt
 from ds_jupyter.store.state import TrialRecord
 from ds_jupyter.store.store import Store
 
-# The parts of RESULT.json that state what was found. A later release may add others.
-_FINDINGS = ("verdict", "metrics", "comparison", "evaluation_summary", "criterion_met", "held_out", "receipts")
-
 
 def verify(root: Path) -> list[str]:
     """What does not hold. Nothing that is cached is believed."""
@@ -29,8 +26,7 @@ def verify(root: Path) -> list[str]:
         cached = Store(root).state
         findings = [] if cached == state else [f"{store.folder.snapshot} disagrees with the journal. Delete it."]
         finished = [record.model_copy(deep=True) for record in state.trials.values() if not record.active]
-        for record in finished:
-            findings += _check_files(store, record)
+        findings += _check_files(store)
     for record in finished:
         findings += check_trial(store, record)
     if state.contract:
@@ -75,30 +71,41 @@ def _check_receipt(store: Store, receipt: Receipt, contract: Contract) -> Iterat
         yield "its recorded metrics are not those in its output"
 
 
-def _check_files(store: Store, record: TrialRecord) -> Iterator[str]:
+def _check_files(store: Store) -> Iterator[str]:
     """Called with the quest held still, so that a file that is merely about to be rewritten is no finding."""
-    if record.changed_seq > reports.published_seq(store):
+    state, published = store.state, reports.published_seq(store)
+    if published > state.seq:
+        # A chain cannot show that its end was cut off.
+        yield f"The journal ends at line {state.seq}, but once had {published} lines."
         return
-    for name, expected in reports.trial_files(store.state, record).items():
-        path = store.folder.root / name
-        try:
-            content = path.read_text(encoding="utf-8-sig")
-            if name.endswith(".json"):
-                found, wanted = json.loads(content), json.loads(expected)
-                wrong = [key for key in _FINDINGS if not _agrees(found.get(key, "missing"), wanted[key])]
-            else:
-                wrong = [] if content == expected else ["its text"]
-        except (OSError, ValueError, AttributeError):
-            wrong = ["all of it"]
-        if wrong:
+    files = reports.overview_files(state) if published == state.seq else {}
+    for record in state.trials.values():
+        files |= reports.trial_files(state, record) if record.changed_seq <= published else {}
+    for name, expected in files.items():
+        if wrong := _differences(store.folder.root / name, expected):
             yield f"{name} does not match the journal in {', '.join(wrong)}. `ds verify --restore` rewrites it."
+
+
+def _differences(path: Path, expected: str) -> list[str]:
+    try:
+        content = path.read_text(encoding="utf-8-sig")
+        if path.suffix != ".json":
+            return [] if content == expected else ["its text"]
+        found, wanted = json.loads(content), json.loads(expected)
+        return [key for key in wanted | found if found.get(key, ...) != wanted.get(key, ...)]
+    except (OSError, ValueError, TypeError):
+        return ["all of it"]
 
 
 def _check_data(store: Store, contract: Contract) -> Iterator[str]:
     """Protected code is in git. Protected data is only referenced, so it can change afterwards."""
     code = Repository(store.folder).files(contract.commit) if Repository(store.folder).has(contract.commit) else {}
     data = {p: digest for p, digest in (contract.protected | contract.held_out_files).items() if p not in code}
-    for path in hashing.changed(workspaces.data_of(store, contract), data) if data else []:
+    # A workspace only links to the user's data, and its links lead nowhere once the quest has been moved alone.
+    for workspace in (contract.workspace, None):
+        differing = hashing.changed(workspaces.folder_of(store, workspace, contract.environment), data) if data else []
+        data = {path: data[path] for path in differing}
+    for path in data:
         yield f"The protected {path} is missing or no longer as in version {contract.version} of the contract."
 
 

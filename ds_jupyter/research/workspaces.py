@@ -1,5 +1,6 @@
 """The user's folder, and the worktrees in which the agent changes copies of its code."""
 
+import os
 from pathlib import Path
 
 from ds_jupyter.errors import NotFound
@@ -82,13 +83,24 @@ def snapshot(
 
 def create(store: Store, workspace: str, commit: str, data: Path) -> None:
     Repository(store.folder).add_worktree(folder_of(store, workspace), branch_of(workspace), commit)
+    if data.is_relative_to(store.folder.worktrees):
+        _mend_links(store, data)
     _link(store, data, folder_of(store, workspace))
+
+
+def _mend_links(store: Store, folder: Path) -> None:
+    """Links are relative, so they survive a move of the whole project, but not one of the quest alone."""
+    source = project(store)
+    broken = [name for name in look_at(store, folder).references if not os.path.exists(folder / name)]
+    linker = Linker(store.folder.root, copy_small=False, hidden=held_out_paths(store))
+    linker.link(source, [name for name in broken if os.path.exists(source / name)], folder)
 
 
 def _link(store: Store, data: Path, folder: Path) -> None:
     linker = Linker(store.folder.root, copy_small=False, hidden=held_out_paths(store))
     linker.link(data, look_at(store, data).references, folder)
-    link_neighbours(store, folder, store.state.goal)
+    protected = (name for contract in store.state.contracts for name in contract.protected)
+    link_neighbours(store, folder, " ".join([store.state.goal, *protected]))
 
 
 def link_neighbours(store: Store, folder: Path, command: str) -> None:

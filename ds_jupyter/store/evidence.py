@@ -135,6 +135,7 @@ class Receipt(Record):
     scored_in: str | None = Field(default=None, description="The evaluator's job folder")
     metrics: dict[str, FiniteFloat] = {}
     source: Source | None = None
+    claimed: FiniteFloat | None = Field(default=None, description="The run's own figure, which an evaluator overrules")
     per_example: bool = False
     tampered: list[str] = []
     problem: str | None = None

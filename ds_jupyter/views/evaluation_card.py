@@ -102,6 +102,8 @@ def evaluation_card(store: Store, ref: CardRef) -> Card:
         progress = f"Waiting for {record.trial.against}." if waits else f"Runs done: {len(record.receipts)}."
         blocks += [Text(text=progress, style="muted"), *overview_bars(store, jobs)]
         blocks.append(Actions(actions=[Action(label="Stop", verb="kill", target=record.id)]))
+    if slices := _slices_of(state, record):
+        blocks.append(Section(key="analysis", title="Analysis", open=True, blocks=[results_table(state, slices)]))
     plan = {"Hypothesis": result.hypothesis, "Success criterion": result.success_criterion, "Parent": result.parent}
     plan |= {"Question": result.slice.question if result.slice else None, "Commit": result.commit[:10]}
     method: list[Block] = [Facts(items=[(name, text) for name, text in plan.items() if text])]
@@ -126,9 +128,15 @@ def evaluation_card(store: Store, ref: CardRef) -> Card:
         subtitle=record.trial.kind,
         badge=badge_of(record),
         blocks=blocks,
-        milestone="running" if record.active else str(record.changed_seq),
+        milestone="running" if record.active else str(max(r.changed_seq for r in (record, *slices))),
         finished=not record.active,
     )
+
+
+def _slices_of(state: State, record: TrialRecord) -> list[TrialRecord]:
+    """The finished slices that analyse this result."""
+    ids = (c.trial_id(part) for c in state.campaigns.values() if c.parent == record.id for part in c.slices)
+    return [state.trials[id] for id in ids if id in state.trials and not state.trials[id].active]
 
 
 def _receipt_row(receipt: Receipt) -> list[Cell]:
