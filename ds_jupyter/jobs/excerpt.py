@@ -2,10 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Literal
 
 from ds_jupyter.jobs.folder import JobFolder
-from ds_jupyter.jobs.logs import Log, LogLine
+from ds_jupyter.jobs.logs import Log
+from ds_jupyter.jobs.markers import is_progress_marker
 from ds_jupyter.store.text import shorten
 
 BUDGET = 8000
@@ -28,6 +30,8 @@ def ending(folder: JobFolder, most: int = 60) -> str:
         whole = log.size <= 1 << 18
     if not any(shown):
         return "(no output)"
+    superseded = set([i for i, line in enumerate(shown) if is_progress_marker(line)][:-1])
+    shown = [line for i, line in enumerate(shown) if i not in superseded]
     kept = list(_fitting(reversed(shown[-most:]), BUDGET))[::-1]
     if whole and len(kept) == len(shown):
         return "\n".join(kept)
@@ -46,13 +50,14 @@ def page(
     folder: JobFolder, *, ended: bool, tail: int, after_seq: int | None, order: Literal["asc", "desc"], grep: str | None
 ) -> str:
     """Numbered lines: the `tail` after `after_seq`, or else the last ones. `grep` is plain text, in any case."""
+    # No more than this many could fit, however short.
+    tail = min(tail, BUDGET // 4)
     with Log(folder) as log:
         total = log.count(unfinished=ended or after_seq is None)
         if grep:
-            found = _matches(log, after_seq or 0, total, grep)
-            lines = (
-                list(deque(found, tail)) if after_seq is None else [m for m, _ in zip(found, range(tail), strict=False)]
-            )
+            needle = grep.casefold()
+            found = (line for line in log.lines(after_seq or 0, total) if needle in line["line"].casefold())
+            lines = list(deque(found, tail) if after_seq is None else islice(found, tail))
         else:
             after = max(total - tail, 0) if after_seq is None else after_seq
             lines = list(log.lines(after, min(after + tail, total)))
@@ -65,10 +70,3 @@ def page(
         return f"[no lines{about}; the log has {total:,}]"
     note = f"[lines {kept[0][0]} to {kept[-1][0]}{about}, of {total:,}]"
     return "\n".join([note, *(text for _, text in (kept if order == "asc" else kept[::-1]))])
-
-
-def _matches(log: Log, after: int, last: int, text: str) -> Iterator[LogLine]:
-    needle = text.encode(errors="replace").lower()
-    for seq, raw in log.raw_lines(after, last):
-        if needle in raw.lower():
-            yield from log.lines(seq - 1, seq)

@@ -86,7 +86,11 @@ def launch(store: Store, job: JobCreated, setting: Setting) -> str:
         folder.log.touch()
         variables |= {"DS_OUTPUT": str(folder.output), "DS_JOB_ID": job.id, **setting.variables}
         argv = _argv(store, job, setting, folder, variables)
-        _write_spec(folder, job, setting, argv, devices, variables)
+        # These lead to folders that the agent can write, so only the job gets them, and not what starts it.
+        search = {name: variables.pop(name) for name in ("PATH", "PYTHONPATH")}
+        variables["PATH"] = os.environ.get("PATH", os.defpath)
+        cluster = {name: variables[name] for name in ("PATH", "SLURM_CONF") if name in variables}
+        _write_spec(folder, job, setting, devices, argv=argv, search=search, cluster=cluster)
         # Held from before the job is recorded, and then by its supervisor: it is never free in between.
         lock = try_lock(folder.alive)
         if lock is None:
@@ -133,14 +137,11 @@ def _argv(store: Store, job: JobCreated, setting: Setting, folder: JobFolder, va
     )
 
 
-def _write_spec(
-    folder: JobFolder, job: JobCreated, setting: Setting, argv: list[str], devices: list[str], variables: dict[str, str]
-) -> None:
+def _write_spec(folder: JobFolder, job: JobCreated, setting: Setting, devices: list[str], **more: object) -> None:
     settings = load_settings()
     local = job.placement.on == "local"
     write_note(
         folder.spec,
-        argv=argv,
         cwd=str(setting.cwd),
         host=host(),
         ticket=f"{time.time_ns()}-{os.urandom(6).hex()}",
@@ -152,5 +153,5 @@ def _write_spec(
         slots=settings.slots if local and setting.queued else 0,
         gpus=min(job.placement.gpus, len(devices)),
         devices=devices,
-        cluster={} if local else {name: variables[name] for name in ("PATH", "SLURM_CONF") if name in variables},
+        **more,
     )

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 
 from ds_jupyter.jobs.executor import Executor
 from ds_jupyter.jobs.folder import JobFolder, write_note
@@ -16,10 +17,12 @@ from ds_jupyter.store.state import JobRecord
 from ds_jupyter.store.store import Store
 
 EXECUTORS: dict[str, Executor] = {"local": Local(), "slurm": Slurm()}
+# Naming all of a job's files is most of the cost of one poll.
+_folder_at = lru_cache(maxsize=256)(JobFolder)
 
 
 def folder_of(store: Store, id: str) -> JobFolder:
-    return JobFolder(store.folder.job(id))
+    return _folder_at(store.folder.job(id))
 
 
 def executor_of(job: JobRecord) -> Executor:

@@ -51,10 +51,10 @@ class Log:
 
     def lines(self, after: int, last: int) -> Iterator[LogLine]:
         mask = secrets.masker()
-        for seq, raw in self.raw_lines(after, last):
+        for seq, raw in self._raw_lines(after, last):
             yield {"seq": seq, "line": mask(clean_line(raw))}
 
-    def raw_lines(self, after: int, last: int) -> Iterator[tuple[int, bytes]]:
+    def _raw_lines(self, after: int, last: int) -> Iterator[tuple[int, bytes]]:
         offset = self._end_of(after) if after < last else self.size
         while after < last and offset < self.size:
             *whole, rest = self.read(offset, LINE_LIMIT).split(b"\n", last - after)
@@ -77,9 +77,11 @@ class Log:
 
     def _ends_of_line(self, head: bytes, start: int, end: int) -> bytes:
         keep = LINE_LIMIT // 4
+        if self.read(end - 1, 1) == b"\n":
+            end -= 1
         if end - start <= LINE_LIMIT:
             return head
-        tail = self.read(end - keep, keep).removesuffix(b"\n")
+        tail = self.read(end - keep, keep)
         return head[:keep] + f" [{end - start - 2 * keep:,} bytes left out] ".encode() + tail
 
     def _end_of(self, line: int) -> int:

@@ -48,3 +48,9 @@ def _fits(value: object, levels: int) -> bool:
 
 
 _DECODER = json.JSONDecoder(parse_int=_integer)
+
+
+def is_progress_marker(line: str) -> bool:
+    """Whether the line is one that a bar stands for. A malformed marker is an ordinary line."""
+    raw = line.encode(errors="replace")
+    return raw.startswith(PROGRESS) and raw.rstrip().endswith(b"}") and any(markers(raw, PROGRESS))

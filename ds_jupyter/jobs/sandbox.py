@@ -19,7 +19,11 @@ _CREDENTIALS = (
     *(".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile", ".bash_history", ".zsh_history"),
     ".ipython",
 )
-_GPU_DEVICES = ("nvidia*", "dri", "kfd", "dxg", "accel*", "infiniband")
+# By name, because a Slurm job's node has devices that the machine it is sent from lacks.
+_GPU_DEVICES = (
+    *(f"nvidia{end}" for end in (*range(16), "ctl", "-uvm", "-uvm-tools", "-modeset", "-caps", "-caps-imex-channels")),
+    *("dri", "kfd", "dxg", "accel", "infiniband"),
+)
 _ISOLATION = ("--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--ro-bind", "/", "/")
 _TMP = Path("/tmp")
 
@@ -104,10 +108,13 @@ def wrap(
         for path in dict.fromkeys(paths):
             line.extend([option, str(path), str(path)])
 
-    mount("--dev-bind-try", (device for pattern in _GPU_DEVICES for device in Path("/dev").glob(pattern)))
+    devices = Path("/dev")
+    mount("--dev-bind-try", [*map(devices.joinpath, _GPU_DEVICES), *devices.glob("nvidia*"), *devices.glob("accel*")])
     # /run and /tmp hold the sockets of services that would run anything outside: docker, systemd, tmux.
     line += ["--tmpfs", "/run", "--bind", str(scratch / "tmp"), str(_TMP)]
     resolver = Path(os.path.realpath("/etc/resolv.conf"))
+    # A path in the quest may be a link of the agent's, which must not choose what is uncovered.
+    needed = [path for path in needed if not path.is_relative_to(quest.root)]
     mount("--ro-bind-try", _covered([resolver, PACKAGE, quest.root, *needed]))
     mount("--bind-try", (Path(name).expanduser().resolve() for name in settings.sandbox_writable))
     mount("--ro-bind", [quest.root])

@@ -21,6 +21,8 @@ TICK = 0.05
 PULSE_SECONDS = 2.0
 # How long the helpers of a finished job, such as `tee` or a log uploader, get to finish by themselves.
 LINGER_SECONDS = 2.0
+# After a kill from outside, its workers get only this long, so that the news is prompt.
+HASTE_SECONDS = 1.0
 
 
 class Supervisor:
@@ -31,13 +33,13 @@ class Supervisor:
         self.spec = spec
         self.keeper = LogKeeper(folder, json.loads(os.environ.pop(MASK, "[]")))
         self.child: int | None = None
-        self.wait_status: int | None = None
+        self.code: int | None = None
         self.stop_reason: str | None = None
         self.signalled = False
         self.has_children = True
         self.adopts = False
         self.pulse_at = 0.0
-        self.cpu_seconds = 0.0
+        self.cpu_seconds: float | None = None
         # Written now, so that the ending can be recorded even if the job fills the disk.
         self.reserve = folder.exit.with_suffix(".reserve")
         self.reserve.write_bytes(b" " * 512)
@@ -99,7 +101,7 @@ class Supervisor:
             os.dup2(log, 2)
             os.chdir(self.spec["cwd"])
             argv = [_unmask(word) for word in self.spec["argv"]]
-            os.execvpe(argv[0], argv, os.environ | {processes.MARK: self.spec["ticket"]})
+            os.execvpe(argv[0], argv, os.environ | self.spec["search"] | {processes.MARK: self.spec["ticket"]})
         except (OSError, ValueError) as error:
             os.write(2, f"The job could not start: {error}\n".encode(errors="replace"))
         finally:
@@ -113,7 +115,7 @@ class Supervisor:
             self._sleep(0 if self._keep_log() else tick)
             tick = min(tick * 1.3, TICK)
             self._reap()
-            if self.wait_status is not None:
+            if self.code is not None:
                 return
             self._check_stop()
             if time.monotonic() > deadline:
@@ -125,10 +127,11 @@ class Supervisor:
 
     def _clear_up(self) -> None:
         """Leave nothing running, so that the log and the outputs are final when the ending is recorded."""
-        patience = time.monotonic() + LINGER_SECONDS
+        struck = self.code is not None and self.code not in range(128)
+        patience = time.monotonic() + (0 if struck else LINGER_SECONDS)
         while not self.stop_reason and self._members() and time.monotonic() < patience:
             self._sleep(TICK)
-        deadline = time.monotonic() + self.spec["grace"]
+        deadline = time.monotonic() + (min(self.spec["grace"], HASTE_SECONDS) if struck else self.spec["grace"])
 
         def in_grace() -> bool:
             self._keep_log()
@@ -139,15 +142,14 @@ class Supervisor:
         self._reap()
 
     def _record(self) -> int:
-        code = None if self.wait_status is None else os.waitstatus_to_exitcode(self.wait_status)
         with suppress(OSError):
             self.keeper.finish()
-        disk_full = code != 0 and os.statvfs(".").f_bavail == 0
+        disk_full = self.code != 0 and os.statvfs(".").f_bavail == 0
         with self.reserve.open("r+") as file:
             file.write(
                 note_text(
                     at=time.time(),
-                    code=code,
+                    code=self.code,
                     stop_reason=self.stop_reason,
                     signalled=self.signalled,
                     disk_full=disk_full,
@@ -156,27 +158,27 @@ class Supervisor:
             file.flush()
             os.fsync(file.fileno())
         os.rename(self.reserve, self.folder.exit)
-        return 0 if code == 0 else 1
+        return 0 if self.code == 0 else 1
 
     def _members(self) -> list[processes.Process]:
         self._reap()
         if self.adopts:
             return processes.family([os.getpid()]) if self.has_children else []
-        unreaped = [self.child] if self.child and self.wait_status is None else []
+        unreaped = [self.child] if self.child and self.code is None else []
         return processes.family([*unreaped, *processes.marked(self.spec["ticket"])])
 
     def _reap(self) -> None:
         try:
             while (reaped := os.waitpid(-1, os.WNOHANG))[0]:
                 if reaped[0] == self.child:
-                    self.wait_status = reaped[1]
+                    self.code = os.waitstatus_to_exitcode(reaped[1])
         except ChildProcessError:
             self.has_children = False
 
     def _measure(self) -> None:
         members = self._members()
         used, self.cpu_seconds = self.cpu_seconds, sum(process.cpu for process in members)
-        cpu = 100 * max(self.cpu_seconds - used, 0) / PULSE_SECONDS if used else None
+        cpu = 100 * max(self.cpu_seconds - used, 0) / PULSE_SECONDS if used is not None else None
         with suppress(OSError):
             write_note(self.folder.pulse, cpu_percent=cpu, memory=sum(process.memory for process in members))
 

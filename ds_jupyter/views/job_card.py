@@ -2,6 +2,7 @@
 
 from ds_jupyter.jobs.lifecycle import folder_of
 from ds_jupyter.jobs.logs import Log
+from ds_jupyter.jobs.markers import is_progress_marker
 from ds_jupyter.jobs.progress import Progress
 from ds_jupyter.jobs.status import JobStatus, describe
 from ds_jupyter.store import secrets
@@ -113,7 +114,7 @@ def job_card(store: Store, ref: CardRef) -> Card:
     if pictures := [*curves, *job_images.saved_by(folder, ending.ended_at if ending else None)]:
         blocks.append(Pictures(pictures=pictures))
     with Log(folder) as log:
-        lines = [shorten(line, 400) for line in log.screen(length=1 << 15) if not line.startswith("__DS_PROGRESS__ {")]
+        lines = [shorten(line, 400) for line in log.screen(length=1 << 15) if not is_progress_marker(line)]
         total = log.count(unfinished=True)
     if any(lines):
         blocks.append(Code(text="\n".join(lines[-LOG_LINES:]).strip("\n")))
