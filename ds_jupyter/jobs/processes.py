@@ -87,6 +87,22 @@ def family(roots: Iterable[int]) -> list[Process]:
     return [process for process in table if process.pid in members and process.pid != os.getpid()]
 
 
+def descendants() -> list[Process] | None:
+    """This process's, without reading every process on the host; None where the kernel does not list children.
+
+    It can miss some while others exit, so it is good for measuring and not for killing.
+    """
+    if not os.path.exists("/proc/thread-self/children"):
+        return None
+    pids = [os.getpid()]
+    for pid in pids:
+        with suppress(OSError):
+            for thread in os.listdir(f"/proc/{pid}/task"):
+                with open(f"/proc/{pid}/task/{thread}/children", "rb", buffering=0) as file:
+                    pids += map(int, file.read().split())
+    return list(filter(None, map(_from_proc, pids[1:])))
+
+
 def send(process: Process, number: int) -> None:
     """Signal the process, unless its pid now belongs to another."""
     with suppress(ProcessLookupError, PermissionError):

@@ -176,7 +176,7 @@ class Supervisor:
             self.has_children = False
 
     def _measure(self) -> None:
-        members = self._members()
+        members = processes.descendants() or self._members()
         used, self.cpu_seconds = self.cpu_seconds, sum(process.cpu for process in members)
         cpu = 100 * max(self.cpu_seconds - used, 0) / PULSE_SECONDS if used is not None else None
         with suppress(OSError):
