@@ -7,6 +7,7 @@ from ds_jupyter.agent.founding import WORKFLOWS
 from ds_jupyter.commands.command import Command, Door, Option, Outcome, given
 from ds_jupyter.commands.jobs import PLACEMENT
 from ds_jupyter.errors import TimedOut
+from ds_jupyter.handles import Shown
 from ds_jupyter.quest import Quest
 from ds_jupyter.store import index
 from ds_jupyter.store.text import shorten
@@ -104,7 +105,7 @@ def say(door: Door, arguments: Namespace) -> Outcome:
     return Outcome(
         message,
         "" if door.in_notebook else f"The message is {message.status}. {_brief(quest).text}",
-        [quest] if door.in_notebook else [],
+        [Shown(quest.store, "quest", id)] if door.in_notebook else [],
     )
 
 

@@ -7,7 +7,7 @@ from ds_jupyter.store.files import fingerprint
 from ds_jupyter.store.store import Store
 from ds_jupyter.views.evaluation_card import evaluation_card, results_card
 from ds_jupyter.views.job_card import job_card
-from ds_jupyter.views.quest_card import quest_card
+from ds_jupyter.views.quest_card import next_mail_seq, quest_card
 from ds_jupyter.views.wire import Action, Card, CardRef
 
 _BUILDERS = {"quest": quest_card, "job": job_card, "evaluation": evaluation_card, "results": results_card}
@@ -26,6 +26,8 @@ def stamp(store: Store, ref: CardRef) -> object | None:
         # A result's card lists its slices too.
         shown = [state.trial(ref.id), *(r for r in state.trials.values() if r.trial.kind == "slice" and not r.active)]
         return None if ref.id in state.active_trials else (max(r.changed_seq for r in shown), len(state.contracts))
+    if ref.kind == "quest" and ref.id and next_mail_seq(store, ref.id):
+        return ref.id in state.unread
     return None if state.active_jobs and ref.kind == "quest" else (state.seq, fingerprint(store.folder.draft_reply))
 
 

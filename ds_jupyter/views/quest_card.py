@@ -1,17 +1,21 @@
-"""The card of a quest."""
+"""The card of a quest. If its ref has the id of a message, the card shows only what followed from that message."""
 
 from contextlib import suppress
+from itertools import islice
+from typing import Literal
 
 from ds_jupyter.agent.continuation import NO_MODEL, Status, status_of
+from ds_jupyter.errors import NotFound
 from ds_jupyter.research import results
 from ds_jupyter.store.events import Asked
-from ds_jupyter.store.state import State
+from ds_jupyter.store.state import Message, State
 from ds_jupyter.store.store import Store
 from ds_jupyter.store.text import shorten
-from ds_jupyter.store.thread import with_status
+from ds_jupyter.store.thread import message_of, with_status
 from ds_jupyter.views import units
 from ds_jupyter.views.evaluation_card import badge_of, findings, results_table
 from ds_jupyter.views.job_card import overview_bars
+from ds_jupyter.views.text import printable
 from ds_jupyter.views.wire import (
     Action,
     Actions,
@@ -29,7 +33,7 @@ from ds_jupyter.views.wire import (
 )
 
 TONES: dict[str, Tone] = {"running": "active", "waiting": "active", "blocked": "warn", "completed": "good"}
-REMARKS, TRIALS = 4, 20
+REMARKS, PAST_REPLIES, TRIALS = 4, 12, 20
 FIRST_REQUEST = (
     "Copilot is waiting for your first request. "
     "Send one with `%ds say ...`, or start a cell with `%%ds` for several lines."
@@ -37,15 +41,17 @@ FIRST_REQUEST = (
 
 
 def quest_card(store: Store, ref: CardRef) -> Card:
+    if ref.id and next_mail_seq(store, ref.id):
+        return _past_exchange(store, ref)
     bars = overview_bars(store, list(store.state.active_jobs))
     state = store.state
     status, reason = status_of(state, store.clock())
     blocks: list[Block] = []
     if state.replay:
         blocks.append(Text(text=state.replay, style="notice", tone="active"))
-    if not state.scratch or state.talk.reply_seq:
+    if not ref.id and (not state.scratch or state.talk.reply_seq):
         blocks.append(Facts(items=_facts(state)))
-    blocks += _thread(store, reason)
+    blocks += _thread(store, ref.id, reason)
     blocks += [block for question in state.questions.values() for block in _question(question)]
     asking = any(question.blocking for question in state.questions.values()) and not state.fault and not state.halt
     if reason and status != "completed" and not asking:
@@ -53,7 +59,7 @@ def quest_card(store: Store, ref: CardRef) -> Card:
         blocks.append(Text(text=reason, style="muted" if quiet else "notice", tone="neutral" if quiet else "warn"))
     if status == "idle" and not state.talk.reply_seq and not state.scratch:
         blocks.append(Text(text=FIRST_REQUEST, style="muted" if reason == NO_MODEL else "notice"))
-    blocks += [*bars, *_results(state), *_controls(status)]
+    blocks += [*bars, *([] if ref.id else _results(state)), *_controls(status, asking)]
     judged = max((record.changed_seq for record in state.trials.values() if not record.active), default=0)
     settled = "active" if status in ("running", "waiting") else status
     return Card(
@@ -65,6 +71,36 @@ def quest_card(store: Store, ref: CardRef) -> Card:
         milestone=f"{settled}/{judged}/{state.recent[-1].id if state.recent else ''}/{len(state.unread)}",
         finished=status in ("completed", "stopped") and not state.work,
     )
+
+
+def next_mail_seq(store: Store, id: str) -> int | None:
+    """Where in the journal the user's next message is, if there has been one."""
+    seqs = store.state.mail_seqs
+    if id not in seqs:
+        raise NotFound(f"Quest {store.state.id} has no message {id!r}.")
+    return next((seq for seq in seqs.values() if seq > seqs[id]), None)
+
+
+def _past_exchange(store: Store, ref: CardRef) -> Card:
+    """The conversation has moved on to another cell, so this one keeps its own part and stops changing."""
+    state = store.state
+    first, end = state.mail_seqs[ref.id], next_mail_seq(store, ref.id) or 0
+    entries = islice(store.journal.entries(first - 1), end - first)
+    own, *replies = [with_status(message, state) for entry in entries if (message := message_of(entry))]
+    return Card(
+        ref=ref,
+        title=state.title,
+        subtitle=state.id,
+        badge=Cell(text="earlier", tone="neutral"),
+        blocks=[Thread(remarks=[_remark(message) for message in (own, *replies[-PAST_REPLIES:])])],
+        milestone=f"past/{own.status}",
+        finished=ref.id not in state.unread,
+    )
+
+
+def _remark(message: Message) -> Remark:
+    text = shorten(message.text, 300 if message.kind == "approval" else 4000)
+    return Remark(role=message.role, text=text, mark=message.status or "")
 
 
 def _facts(state: State) -> list[tuple[str, str]]:
@@ -88,14 +124,11 @@ def _facts(state: State) -> list[tuple[str, str]]:
     ]
 
 
-def _thread(store: Store, reason: str) -> list[Block]:
+def _thread(store: Store, since: str, reason: str) -> list[Block]:
     state = store.state
-    messages = [with_status(message, state) for message in state.recent if message.id not in state.questions]
-    shown = [message for message in messages if message.role != "runtime" or message.text != reason]
-    remarks = [
-        Remark(role=m.role, text=shorten(m.text, 300 if m.kind == "approval" else 4000), mark=m.status or "")
-        for m in shown
-    ]
+    start = next((index for index, message in enumerate(state.recent) if message.id == since), 0)
+    messages = [with_status(message, state) for message in state.recent[start:] if message.id not in state.questions]
+    remarks = [_remark(message) for message in messages if message.role != "runtime" or message.text != reason]
     with suppress(FileNotFoundError):
         if draft := store.folder.draft_reply.read_text(encoding="utf-8").strip():
             remarks.append(Remark(role="agent", text=draft[-4000:], mark="writing"))
@@ -111,7 +144,8 @@ def _question(question: Asked) -> list[Block]:
 
     blocks: list[Block] = [Text(text=question.text, style="notice", tone="warn")]
     if question.permission:
-        blocks.append(Code(text=question.subject, language="diff" if question.permission == "write" else "shell"))
+        language: Literal["diff", "shell"] = "diff" if question.permission == "write" else "shell"
+        blocks.append(Code(text=printable(question.subject), language=language))
         once_only = question.permission == "unsandboxed"
         yes = (
             [choice("Allow", "always", True)]
@@ -151,13 +185,14 @@ def _results(state: State) -> list[Block]:
     return [results_table(state, records[-TRIALS:], words=False), *(more if len(records) > TRIALS else []), *sections]
 
 
-def _controls(status: Status) -> list[Block]:
+def _controls(status: Status, asking: bool) -> list[Block]:
     pause, stop = Action(label="Pause", verb="pause"), Action(label="Stop", verb="stop")
     resume = Action(label="Resume", verb="resume")
     by_status = {
         "running": [pause, stop],
         "waiting": [pause, stop],
-        "blocked": [resume, stop],
+        # Only an answer moves a question along.
+        "blocked": [stop] if asking else [resume, stop],
         "paused": [resume, stop],
         "stopped": [resume],
     }

@@ -13,6 +13,19 @@ def test_a_quest_with_no_model_says_how_to_set_one_up_and_shows_its_mail_as_queu
     assert after.milestone != before.milestone
 
 
+def test_the_card_of_a_message_keeps_its_own_exchange(project, model):
+    model.script("First reply.", "Second reply.")
+    quest = Quest.start("Find out", **model.options)
+    refs = []
+    for text in ("One", "Two"):
+        refs.append(quest.ref.model_copy(update={"id": quest.say(text).id}))
+        quest.wait(200)
+    first, second = (cards.build(quest.store, ref) for ref in refs)
+    assert as_text(first).splitlines()[1:] == ["user (read): One", "agent: First reply."]
+    assert as_text(second).splitlines()[1:] == ["user (read): Two", "agent: Second reply."]
+    assert (first.finished, second.finished) == (True, False)
+
+
 def test_the_card_changes_only_when_its_stamp_does(project):
     quest = Quest.start("Find out")
     seen = {}
