@@ -4,6 +4,7 @@ import re
 from tokenize import TokenInfo
 from typing import TYPE_CHECKING, Any
 
+from IPython.core.completer import CompletionContext, SimpleCompletion, SimpleMatcherResult, context_matcher
 from IPython.core.error import UsageError
 from IPython.core.inputtransformer2 import EscapedCommand
 from IPython.core.magic import Magics, line_cell_magic, magics_class, needs_local_scope, no_var_expand
@@ -46,8 +47,12 @@ class QuestMagics(Magics):
     def note_cell(self, info: "ExecutionInfo") -> None:
         self._running = info
 
-    def complete(self, _: object, event: Any) -> list[str]:
-        return self.notebook.completions(event.text_until_cursor, event.symbol)
+    @context_matcher(priority=1)
+    def complete(self, context: CompletionContext) -> SimpleMatcherResult:
+        """Where this has an answer, Python's names are not offered beside it."""
+        typed = context.text_until_cursor
+        words = self.notebook.completions(typed, context.token) if re.match(r"\s*%%?ds\s", typed) else []
+        return {"completions": [SimpleCompletion(word, type="keyword") for word in words], "suppress": bool(words)}
 
 
 class QuestLine(EscapedCommand):
@@ -71,4 +76,4 @@ def register(shell: "InteractiveShell") -> None:
     shell.register_magics(magics)
     shell.events.register("pre_run_cell", magics.note_cell)
     shell.input_transformer_manager.token_transformers.append(QuestLine)
-    shell.set_hook("complete_command", magics.complete, re_key=r"\s*%%?ds\s")
+    shell.Completer.custom_matchers.append(magics.complete)

@@ -7,12 +7,14 @@ kernel keeps a widget live. A dead widget falls back to nothing, so the static c
 import os
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ds_jupyter.agent.wake import wake
 from ds_jupyter.errors import DsError
+from ds_jupyter.jobs import lifecycle
 from ds_jupyter.store.settings import load_settings
 from ds_jupyter.store.store import Store
 from ds_jupyter.views import cards
@@ -26,12 +28,12 @@ REFRESH_SECONDS = 0.25
 
 
 def bundle(card: Card, *, folded: bool = False) -> dict[str, Any]:
+    static = {"text/html": as_html(card, folded=folded), "text/plain": as_text(card)}
+    # Given our MIME type, JupyterLab would draw its own live card whatever the user has chosen.
+    if load_settings().display in ("widgets", "static"):
+        return static
     saved = card.model_copy(update={"blocks": [block for block in card.blocks if not isinstance(block, Actions)]})
-    return {
-        CARD_MIME: saved.model_dump(mode="json"),
-        "text/html": as_html(card, folded=folded),
-        "text/plain": as_text(card),
-    }
+    return {CARD_MIME: saved.model_dump(mode="json"), **static}
 
 
 def request_metadata() -> dict[str, Any]:
@@ -58,7 +60,7 @@ def show(store: Store, ref: CardRef) -> None:
     from IPython.display import display
 
     card, kind = cards.build(store, ref), front_end()
-    if card.finished:
+    if card.finished or kind == "lab":
         display(bundle(card), raw=True)
     else:
         live = LiveCard(store.folder.root, ref, with_widget=kind == "widgets")
@@ -76,7 +78,7 @@ def widget(store: Store, ref: CardRef) -> Any:
 
 def refresh_all() -> None:
     """Bring earlier cells' cards up to date now. Under nbclient, only what is sent during a cell is kept."""
-    _follower.refresh(everything=True)
+    _follower.catch_up()
 
 
 class LiveCard:
@@ -134,17 +136,17 @@ class Follower:
                 self._thread = threading.Thread(target=self._run, name="ds_jupyter cards", daemon=True)
                 self._thread.start()
 
-    def refresh(self, *, everything: bool) -> None:
+    def catch_up(self) -> None:
         with self._lock:
-            for card, in_background in list(self._cards.items()):
-                if everything or (in_background and not card.finished):
-                    try:
-                        # What this thread sent between cells may not have been kept, so the end is sent again.
-                        card.refresh(self._store(card.root), again=everything and card.finished)
-                    except (DsError, OSError):
-                        card.finished = True
-                    if everything and card.finished:
-                        del self._cards[card]
+            for card in list(self._cards):
+                with _ending_on_error(card):
+                    store = self._store(card.root)
+                    # Or else a loop that launches many jobs would redraw them all at every turn.
+                    if card.ref.kind != "job" or lifecycle.ending(store, card.ref.id):
+                        # What the thread sent between cells may not have been kept, so the end is sent again.
+                        card.refresh(store, again=card.finished)
+                if card.finished:
+                    del self._cards[card]
 
     def _store(self, root: Path) -> Store:
         if root not in self._stores:
@@ -152,17 +154,32 @@ class Follower:
         return self._stores[root]
 
     def _run(self) -> None:
+        pause = REFRESH_SECONDS
         while True:
-            time.sleep(REFRESH_SECONDS)
-            self.refresh(everything=False)
+            time.sleep(pause)
+            began = time.thread_time()
             with self._lock:
-                live = {card.root for card, in_background in self._cards.items() if in_background and not card.finished}
-                for root in live:
-                    with suppress(DsError, OSError):
-                        wake(self._store(root))
+                live = [card for card, in_background in self._cards.items() if in_background and not card.finished]
                 if not live:
                     self._thread = None
                     return
+                for card in live:
+                    with _ending_on_error(card):
+                        card.refresh(self._store(card.root))
+                for root in {card.root for card in live}:
+                    with suppress(DsError, OSError):
+                        wake(self._store(root))
+            # This thread shares the interpreter with the user's own code, and many cards must not slow that down.
+            pause = max(REFRESH_SECONDS, 4 * (time.thread_time() - began))
+
+
+@contextmanager
+def _ending_on_error(card: LiveCard) -> Iterator[None]:
+    """A card whose quest is gone or damaged stays as it was last drawn."""
+    try:
+        yield
+    except (DsError, OSError):
+        card.finished = True
 
 
 _follower = Follower()

@@ -3,6 +3,7 @@
 Styles are inline, because notebook viewers strip style sheets. Every value is escaped.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,8 @@ from ds_jupyter.views.wire import Block, Card
 if TYPE_CHECKING:
     from jinja2 import Template
 
+_CODE = re.compile(r"`([^`\n]+)`")
+
 
 @cache
 def _template() -> "Template":
@@ -21,7 +24,7 @@ def _template() -> "Template":
 
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined)
     source = Path(__file__).with_name("card.html.j2").read_text(encoding="utf-8")
-    return environment.from_string(source, {"colours": COLOURS})
+    return environment.from_string(source, {"colours": COLOURS, "around_code": _CODE.split})
 
 
 def _macro(name: str, *arguments: Any) -> str:

@@ -47,7 +47,8 @@ class CardWidget:
                 part(block.type, ipywidgets.HTML).value = blocks_html([block])
         self.box.children = (*self._parts.values(), self._error)
         for unused in old.values():
-            unused.close()
+            for widget in (*getattr(unused, "children", ()), unused):
+                widget.close()
 
     def _buttons(self, block: Actions) -> ipywidgets.Widget:
         note = ipywidgets.Text(placeholder=block.note_prompt) if block.note_prompt else None

@@ -51,16 +51,17 @@ def test_a_card_is_live_with_the_kernel_blocked_and_in_a_new_tab_and_can_stop_it
 def test_a_flood_of_updates_ends_on_the_exact_value_with_no_warning_as_a_card_and_as_widgets(lab):
     flood = (
         "%%ds run --wait\nfor n in range(1, 200_001):\n"
-        """    print('__DS_PROGRESS__ {"current": %d, "total": 200000, "extra": {"n": "#%d"}}' % (n, n), flush=True)"""
+        """    print('__DS_PROGRESS__ {"current": %d, "total": 200000, "extra": {"n": %d}}' % (n, n), flush=True)"""
     )
     lab.create(LOAD, flood, flood, "Quest = __import__('ds_jupyter').Quest\nQuest.open().jobs()[0].widget()")
     lab.run_cell(0)
     lab.run_cell(1)
-    expect(bar_at(lab.card(1), 100)).to_contain_text("#200000")
+    expect(bar_at(lab.card(1), 100)).to_contain_text("n=200000")
     change_setting("display", "widgets")
     lab.run_cell(2)
-    expect(bar_at(lab.card(2), 100)).to_contain_text("#200000")
+    expect(lab.cell(2).locator(".jp-RenderedHTML").last).to_contain_text("n=200000")
+    expect(lab.card(2)).to_have_count(0)
     lab.run_cell(3)
-    expect(lab.cell(3).locator(".widget-vbox")).to_contain_text("#200000")
+    expect(lab.cell(3).locator(".widget-vbox")).to_contain_text("n=200000")
     assert "IOPub" not in str(lab.save())
     assert "rate exceeded" not in lab.server.log.read_text()

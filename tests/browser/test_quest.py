@@ -40,10 +40,10 @@ def test_the_digits_quest_goes_on_through_a_reload_and_a_restart_and_is_saved(la
     summary = result["evaluation_summary"]
     assert (len(summary), summary["takeaway"], summary["baseline_relation"]) == (6, digits.TAKEAWAY, "better")
     [saved] = card_bundles(lab.save()[1])
-    forms = [lab.card(1).inner_text(), saved["text/plain"], saved["text/html"], json.dumps(saved[CARD_MIME])]
+    forms = [lab.card(1).inner_text(), saved["text/plain"], saved["text/html"]]
+    assert digits.TAKEAWAY in json.dumps(saved[CARD_MIME])
     for form in forms:
-        assert [field for field, value in summary.items() if value not in form] == []
-        assert [field for field in summary if field not in form and field != "takeaway"] == []
+        assert [field for field, value in summary.items() if field not in form or value not in form] == []
 
 
 def test_copilot_asks_on_the_card_and_streams_its_reply(lab, model):
@@ -62,6 +62,7 @@ def test_copilot_asks_on_the_card_and_streams_its_reply(lab, model):
     assert model.requests == []
 
     lab.run_cell(2)
+    card = lab.card(2)
     expect(card.locator(".ds-Code")).to_have_text("echo first-$((6 * 7))")
     button(card, "Allow once").click()
     expect(card.locator(".ds-DiffLine[data-change=added]")).to_contain_text("a new line")

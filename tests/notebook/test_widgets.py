@@ -39,9 +39,8 @@ def test_a_plain_kernel_gets_live_widgets_with_a_stop_button_and_ends_with_a_sta
 def test_the_display_setting_overrides_the_choice_but_not_an_explicit_widget(kernel, project, gate):
     (project / "work.sh").write_text(f"{gate.shell}; {progress(50)}; sleep 1000")
     kernel.run("%ds config display static")
-    assert [list(bundle) for bundle in kernel.run("%ds run -- sh work.sh").bundles] == [
-        [CARD_MIME, "text/html", "text/plain"]
-    ]
+    [shown] = kernel.run("%ds run -- sh work.sh").bundles
+    assert list(shown) == ["text/html", "text/plain"]
     assert kernel.widgets() == {}
 
     [result] = kernel.run("from ds_jupyter import Quest\nQuest.open().jobs()[0].widget()").contents("execute_result")
@@ -51,10 +50,10 @@ def test_the_display_setting_overrides_the_choice_but_not_an_explicit_widget(ker
 
 
 def test_a_flood_of_updates_is_throttled_and_ends_on_the_exact_value(kernel):
-    marker = '__DS_PROGRESS__ {"current": %d, "total": 300000, "extra": {"n": "#%d"}}'
+    marker = '__DS_PROGRESS__ {"current": %d, "total": 300000, "extra": {"n": %d}}'
     reply = kernel.run(f"%%ds run --wait\nfor n in range(1, 300_001):\n    print({marker!r} % (n, n), flush=True)")
     last = (reply.contents("display_data") + reply.contents("update_display_data"))[::-1]
-    assert "#300000" in next(content["data"]["text/plain"] for content in last if CARD_MIME in content["data"])
+    assert "n=300000" in next(content["data"]["text/plain"] for content in last if CARD_MIME in content["data"])
     # Jupyter's limit is 3,000 messages in any three seconds.
     assert len(kernel.heard()) < 3000
 

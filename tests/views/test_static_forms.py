@@ -22,6 +22,7 @@ def card_of(text):
     cell = wire.Cell(text=text, tone="good", file=text)
     blocks = [
         *(wire.Text(text=text, style=style) for style in ("plain", "lead", "notice")),
+        wire.Text(text=f"Run `{text}`"),
         wire.Facts(items=[(text, text)]),
         wire.Bars(bars=[wire.Bar(label=text, fraction=0.5, detail=text)]),
         wire.Code(text=text),

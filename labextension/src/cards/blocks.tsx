@@ -10,6 +10,7 @@ import { CellView } from './cell';
 import { CodeView } from './code';
 import { keyed } from './keys';
 import { PicturesView } from './pictures';
+import { Prose } from './prose';
 import { Scroller } from './scroller';
 
 const SPEAKERS: Record<Remark['role'], string> = { user: 'You', agent: 'Agent', runtime: 'Runtime' };
@@ -36,7 +37,8 @@ function BlockView({ block }: { block: Block }): React.ReactElement {
     case 'text':
       return (
         <div className="ds-Text" data-style={block.style} data-tone={block.tone}>
-          {block.text}
+          {block.style === 'lead' && <span className="ds-Text-label">takeaway </span>}
+          <Prose text={block.text} />
         </div>
       );
     case 'facts':

@@ -6,6 +6,7 @@ import type { Card } from '../wire';
 import { Blocks } from './blocks';
 import { CellView } from './cell';
 import { type CardHost, type Controls, ControlsContext } from './host';
+import { Prose } from './prose';
 
 /** The server usually answers well within this, and a line that comes and goes would make the page jump. */
 const PATIENCE_MS = 3000;
@@ -60,7 +61,11 @@ export function Unreadable({ reason }: { reason: string }): React.ReactElement {
 }
 
 function SavedCopy({ why }: { why: string }): React.ReactElement {
-  return <div className="ds-Card-saved">This is the saved copy. {why}</div>;
+  return (
+    <div className="ds-Card-saved">
+      This is the saved copy. <Prose text={why} />
+    </div>
+  );
 }
 
 function Waiting(): React.ReactElement | null {
