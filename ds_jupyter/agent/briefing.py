@@ -19,6 +19,10 @@ from ds_jupyter.store.store import Store
 from ds_jupyter.store.text import shorten
 
 _LISTING_LIMIT = 700
+_WELL_KNOWN = frozenset(
+    {"numpy", "scipy", "pandas", "polars", "matplotlib", "scikit_learn", "statsmodels", "xgboost", "lightgbm"}
+    | {"torch", "jax", "tensorflow", "keras", "transformers", "tqdm"}
+)
 
 
 @cache
@@ -73,8 +77,8 @@ def _opening(store: Store) -> Iterator[str]:
             "# Workspace `main`",
             f"Code: {_listing(found.code)}",
             f"Linked, read-only (data and the like): {_listing(found.references)}",
-            f"`python` is the user's environment ({python.parent.parent.name}). This machine has {os.cpu_count()} "
-            f"CPUs, and {load_settings().slots} jobs run at once.{_budget(state)}",
+            f"Among the packages of `python`: {_well_known_packages(python) or 'unknown'}.",
+            f"This machine has {os.cpu_count()} CPUs, and {load_settings().slots} jobs run at once.{_budget(state)}",
         ]
     )
     if state.talk.reply_seq:
@@ -86,6 +90,11 @@ def _opening(store: Store) -> Iterator[str]:
             f"Earlier, {m.role} ({m.kind}): {shorten(m.text, 500)}" for m in state.recent[-8:] if m.kind != "message"
         )
         yield f"Current workspace: {state.workspace}. Running: {', '.join(state.work) or 'nothing'}."
+
+
+def _well_known_packages(python: Path) -> str:
+    installed = (found.stem.partition("-") for found in python.parent.parent.glob("lib/python*/*-packages/*.dist-info"))
+    return ", ".join(sorted(f"{name} {version}" for name, _, version in installed if name in _WELL_KNOWN))
 
 
 def _budget(state: State) -> str:

@@ -48,7 +48,8 @@ def has_ended(parked: Parked, state: State, now: float) -> bool:
         return parked.question not in state.questions
     if parked.until is not None and now >= parked.until:
         return True
-    return any(id not in state.active_jobs and id not in state.active_trials for id in parked.work)
+    ended = (id not in state.active_jobs and id not in state.active_trials for id in parked.work)
+    return all(ended) if parked.until_all else any(ended)
 
 
 def _went_wrong(state: State, id: str) -> bool:

@@ -38,6 +38,10 @@ def _trial(store: Store, record: TrialRecord) -> str:
     result = results.result_of(state, record)
     against = f" against {reference_name(record.trial)}" if judgement.comparison else ""
     lines = [f"{record.id}: {results.label(record)}{against}. {judgement.reason}", results.figures_text(record)]
+    if judgement.comparison and judgement.comparison.phase == "confirm":
+        lines[-1] += " (both sides on the fresh seeds)"
+    if result.min_gain and judgement.criterion_met:
+        lines.append(f"The mean gain meets your min_gain of {result.min_gain:g}.")
     lines += [results.comparison_text(other) for other in judgement.others]
     if judgement.held_out:
         lines.append(f"Held out: {results.comparison_text(judgement.held_out)}")

@@ -132,6 +132,7 @@ class Parked(Event, type="agent.parked"):
     question: str | None = None
     work: list[str] = []
     until: float | None = None
+    until_all: bool = False
 
 
 class ToolReturned(Event, type="agent.tool_returned"):

@@ -39,6 +39,7 @@ class ScriptedModel:
         self.steps = []
         self.requests = []
         self.sizes = []
+        self.paths = []
         self.key = None
         self.usage = True
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
@@ -89,6 +90,7 @@ class ScriptedModel:
             def do_POST(self):
                 body = self.rfile.read(int(self.headers["Content-Length"]))
                 model.sizes.append(len(body))
+                model.paths.append(self.path)
                 step = model.next_step(json.loads(body), self.headers["Authorization"])
                 with suppress(ConnectionError):
                     self.refuse(step) if isinstance(step, Refuse) else self.stream(step, len(body))

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import random
 import time
 from contextlib import suppress
@@ -28,8 +27,6 @@ _SHOW_EVERY = 0.1
 
 class Native:
     def __init__(self, store: Store, choice: ModelChoice) -> None:
-        # The product makes no request that the user did not ask for.
-        os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = "1"
         self._quest = store.folder.root
         self._choice = choice
         self._model: Model = providers.build(choice)

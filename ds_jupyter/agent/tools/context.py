@@ -43,9 +43,9 @@ class Context:
     def has_waited(self) -> bool:
         return self.woken is not None and self.woken.question is None
 
-    def park(self, reason: str, work: Sequence[str], seconds: float | None = None) -> Park:
+    def park(self, reason: str, work: Sequence[str], seconds: float | None = None, *, until_all: bool = False) -> Park:
         until = None if seconds is None else self.store.clock() + seconds
-        return Park(Parked(reason=reason, work=list(work), until=until))
+        return Park(Parked(reason=reason, work=list(work), until=until, until_all=until_all))
 
     def question(self, text: str, options: Sequence[Option] = (), *, blocking: bool = True) -> Asked:
         return Asked(id=f"question-{self.store.state.seq + 1}", text=text, options=list(options), blocking=blocking)

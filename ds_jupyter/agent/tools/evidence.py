@@ -77,7 +77,7 @@ def submit_idea(
     name: Annotated[str, about("Short, like rbf-svm")],
     hypothesis: Annotated[str, about("What you change, and why it should help", min_length=1)],
     success_criterion: Annotated[str, about("Frozen from now on", min_length=1)],
-    min_gain: Annotated[float, about("The smallest gain over the baseline that would count", ge=0)] = 0,
+    min_gain: Annotated[float, about("The criterion's checked part: the least mean gain", ge=0)] = 0,
     parent: Annotated[str | None, about("The result to build on or debug; default: the baseline")] = None,
     combine: Annotated[list[str] | None, about("Other results whose changes to merge in")] = None,
 ) -> str:
@@ -95,7 +95,8 @@ def record_main_experiment(
     command: Annotated[str | None, about("Default: its parent's")] = None,
     seeds: Annotated[int | None, about("Fewer than the baseline's only if runs are very expensive", ge=1)] = None,
 ) -> str:
-    """Commit an idea and have the runtime measure it against the baseline. The idea is then history."""
+    """Commit an idea and have the runtime measure it against the baseline. Its code is then frozen, and the
+    current workspace is `main` again."""
     store, state = context.store, context.store.state
     name = idea or state.workspace
     if name == workspaces.MAIN and (waiting := [id for id in state.ideas if id not in state.trials]):

@@ -2,6 +2,8 @@
 
 from typing import Annotated, Literal
 
+from pydantic import BeforeValidator
+
 from ds_jupyter.agent import news, steering
 from ds_jupyter.agent.tools import bounds
 from ds_jupyter.agent.tools.context import Context
@@ -29,7 +31,7 @@ def bash_exec(
     workspace: Workspace = None,
     timeout_seconds: Annotated[float | None, about("Stop the job after this long", gt=0)] = None,
     gpus: Annotated[int | None, about("How many it needs", ge=0)] = None,
-    comment: Comment | None = None,
+    comment: Annotated[Comment | None, BeforeValidator(lambda c: {"goal": c} if isinstance(c, str) else c)] = None,
     tail: Annotated[int, about("read: how many lines", ge=1)] = 60,
     after_seq: Annotated[int | None, about("read: the lines after this one", ge=0)] = None,
     order: Literal["asc", "desc"] = "asc",

@@ -2,6 +2,8 @@
 
 from typing import Annotated, Literal
 
+from pydantic import BeforeValidator
+
 from ds_jupyter.agent import continuation, news
 from ds_jupyter.agent.tools.context import Context
 from ds_jupyter.agent.tools.tool import InvalidCall, about, tool
@@ -12,13 +14,23 @@ from ds_jupyter.store.events import Halted, Posted, ToolReturned
 from ds_jupyter.store.records import Option
 
 
+def _as_option(given: object) -> object:
+    """Models write an option as a bare label, or with an id and a description, as often as in our form."""
+    if isinstance(given, dict):
+        return {"label": given.get("label"), "consequence": given.get("consequence") or given.get("description") or ""}
+    return {"label": given}
+
+
+Choice = Annotated[Option, BeforeValidator(_as_option)]
+
+
 @tool()
 def interact(
     context: Context,
     kind: Literal["progress", "milestone", "answer", "decision_request"],
     message: Annotated[str, about("Two to four plain sentences", min_length=1)],
     reply_mode: Annotated[Literal["threaded", "blocking"], about("blocking waits for the reply")] = "threaded",
-    options: Annotated[list[Option] | None, about("Up to three, the recommended one first", max_length=3)] = None,
+    options: Annotated[list[Choice] | None, about("Up to three, the recommended one first", max_length=3)] = None,
 ) -> str:
     """Tell or ask the user something."""
     if context.woken:
@@ -40,8 +52,9 @@ def interact(
 @tool(repeatable=True)
 def wait(
     context: Context,
-    reason: Annotated[str, about("Shown to the user")],
+    reason: Annotated[str, about("Shown to the user")] = "",
     jobs: Annotated[list[str] | None, about("Ids of jobs or experiments; default: any")] = None,
+    all: Annotated[bool, about("Until all of them have ended, or one has failed")] = False,
     seconds: Annotated[float | None, about("Wake after this long at the latest", ge=1)] = None,
 ) -> ToolReturned:
     """Sleep, at no cost, until one of the jobs or experiments ends or the user writes."""
@@ -56,8 +69,8 @@ def wait(
     active = (*state.active_jobs, *state.active_trials)
     running = [id for id in named or state.work if id in active]
     untold = [id for id in state.talk.news if not named or id in named]
-    if running and not untold and not context.has_waited:
-        raise context.park(reason, running, seconds)
+    if running and (all or not untold) and not context.has_waited:
+        raise context.park(reason or f"Waiting for {', '.join(running)}.", running, seconds, until_all=all)
     awaited = context.woken.work if context.woken else named if not running else []
     ended = list(dict.fromkeys([*state.talk.news, *(id for id in awaited if id not in active)]))
     lines = [news.report(store, id) for id in ended]
