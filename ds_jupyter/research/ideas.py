@@ -100,22 +100,22 @@ def run_submitted(store: Store, name: str, runs: Runs, origin: Origin) -> str:
         idea = open_idea(state, name)
         commit = workspaces.snapshot(store, idea.id, f"{idea.id}\n\n{idea.hypothesis}")
         trial = _trial(store, idea, commit, idea.id, runs, origin)
-        repository = Repository(store.folder)
-        for record in state.trials.values():
-            earlier = record.trial
-            same_terms = (earlier.contract, earlier.command, earlier.seeds) == (
-                trial.contract,
-                trial.command,
-                trial.seeds,
+        # A change to protected data is in no commit, and goes on record all the same.
+        if not trial.tampered and (twin := _twin(store, trial)):
+            raise DsError(
+                f"This is the same code and command as {twin}, and trying again until it wins would only "
+                f"fish for noise. Make your change to the code in the workspace {idea.id} first."
             )
-            counts = record.active or record.measured
-            if same_terms and counts and repository.tree_of(earlier.commit) == repository.tree_of(commit):
-                raise DsError(
-                    f"This is the same code and command as {earlier.id}, and trying again until it wins would only "
-                    f"fish for noise. Make your change in the workspace {idea.id} first."
-                )
         store.append(TrialStarted(trial=trial))
     return trial.id
+
+
+def _twin(store: Store, trial: Trial) -> str | None:
+    repository = Repository(store.folder)
+    tree, terms = repository.tree_of(trial.commit), (trial.contract, trial.command, trial.seeds)
+    earlier = (record.trial for record in store.state.trials.values() if record.active or record.measured)
+    alike = (other for other in earlier if (other.contract, other.command, other.seeds) == terms)
+    return next((other.id for other in alike if repository.tree_of(other.commit) == tree), None)
 
 
 def run_folder(store: Store, proposal: Proposal, runs: Runs, origin: Origin) -> str:

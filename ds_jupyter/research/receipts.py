@@ -7,6 +7,7 @@ from pathlib import Path
 from ds_jupyter.jobs.folder import JobFolder, read_note, write_note
 from ds_jupyter.jobs.lifecycle import folder_of
 from ds_jupyter.jobs.logs import Log
+from ds_jupyter.jobs.markers import METRIC
 from ds_jupyter.jobs.status import outcome
 from ds_jupyter.research import hashing, metrics
 from ds_jupyter.research.case import NOT_NEEDED
@@ -78,7 +79,9 @@ def _problem(folder: JobFolder, ending: JobEnded, who: str) -> tuple[str, Failur
     if ending.stop_reason == NOT_NEEDED:
         return NOT_NEEDED, "none"
     with Log(folder) as log:
-        last = next((line.strip() for line in reversed(log.screen(length=4096)) if line.strip()), "")
+        lines = [line.strip() for line in reversed(log.screen(length=4096))]
+    # Through a pipe, a buffered metric line comes out after the traceback.
+    last = next((line for line in lines if line and not line.startswith(METRIC.decode())), "")
     problem = f"{who} ended as {outcome(ending)}" + (f", and its last line was: {shorten(last, 200)}" if last else "")
     if ending.status != "failed" or ending.stop_reason or ending.signal == "SIGKILL":
         return problem, "environment"
