@@ -12,8 +12,9 @@ from ds_jupyter.store import index
 from ds_jupyter.store.store import Store
 from ds_jupyter.views import cards
 from ds_jupyter.views.html import as_html
+from ds_jupyter.views.protocol import CardMissing, CardUpdate
 from ds_jupyter.views.text import as_text
-from ds_jupyter.views.wire import Card, CardMissing, CardRef, CardUpdate
+from ds_jupyter.views.wire import Card, CardRef
 
 Send = Callable[[str], None]
 Key = tuple[str, str, str]

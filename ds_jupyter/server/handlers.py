@@ -24,7 +24,8 @@ from ds_jupyter.store import index
 from ds_jupyter.store.records import Mode
 from ds_jupyter.store.store import Store
 from ds_jupyter.views import cards
-from ds_jupyter.views.wire import Action, ActionRequest, ClientMessage, Watch
+from ds_jupyter.views.protocol import ActionRequest, ClientMessage, Watch
+from ds_jupyter.views.wire import Action
 
 RESOURCE = "quests"
 BODY_LIMIT, MOST_EVENTS, MOST_WATCHES = 1 << 20, 1000, 5000

@@ -24,6 +24,8 @@ TEXT_FIELDS = frozenset(
     | {"evaluator", "expected_signal", "goal", "held_out", "hypothesis", "label", "native", "next_check"}
     | {"note", "options", "partition", "problem", "question", "reason", "smoke", "source", "stop_condition"}
     | {"stop_reason", "subject", "takeaway", "text", "title", "waiver", "choice", "conversation_id"}
+    | {"after", "baseline", "before", "blockers", "claim", "constraints", "evidence_summary", "notebook", "plan"}
+    | {"recommended_action", "references", "standing"}
 )
 
 Json = dict[str, Any]

@@ -1,4 +1,4 @@
-"""Everything that travels to the browser. The TypeScript types are generated from this file.
+"""Cards. The TypeScript types are generated from this file and from protocol.py.
 
 A card is a list of plain blocks. What a card says is decided once, in Python; the lab extension, the
 static HTML, the text and the widgets only know how to draw each block. Every string is text, never markup.
@@ -21,8 +21,8 @@ class CardRef(Wire):
     """Names a card without a path, so that a saved notebook holds none and survives a move."""
 
     quest: str = Field(description="The quest's uid")
-    kind: Literal["quest", "job", "evaluation", "results"]
-    id: str = ""
+    kind: Literal["quest", "job", "evaluation", "results", "jobs", "usage", "digest", "timeline"]
+    id: str = Field(default="", description="A job or a trial; for a digest, the last event that the user has seen")
 
 
 class Text(Wire):
@@ -82,7 +82,7 @@ class Table(Wire):
 
 
 class Remark(Wire):
-    role: Literal["user", "agent", "runtime"]
+    role: Literal["user", "agent", "runtime", "controller"]
     text: str
     mark: str = Field(default="", description="Such as queued, read or writing")
 
@@ -94,9 +94,11 @@ class Thread(Wire):
 
 class Action(Wire):
     label: str
-    verb: Literal["pause", "resume", "stop", "kill", "answer"]
-    target: str = Field(default="", description="The job to kill or the question to answer")
-    value: str = Field(default="", description="The answer")
+    verb: Literal["pause", "resume", "stop", "kill", "answer", "withdraw", "replay"]
+    target: str = Field(
+        default="", description="A job, question or message; for replay: play, pause, step, seek, speed"
+    )
+    value: str = Field(default="", description="The answer; for replay: 1 or -1 steps, a position, or a speed")
     primary: bool = False
 
 
@@ -106,6 +108,18 @@ class Actions(Wire):
     type: Literal["actions"] = "actions"
     actions: list[Action]
     note_prompt: str = Field(default="", description="If set, a text box whose content goes with the action")
+
+
+class Player(Wire):
+    """A replay's controls, which send `replay` actions. Like buttons, drawn only while a card is live."""
+
+    type: Literal["player"] = "player"
+    position: float = Field(description="From 0 to `length`")
+    length: float
+    playing: bool
+    speed: float
+    speeds: list[float]
+    caption: str = Field(description="Where in the recording this is, in words")
 
 
 class Section(Wire):
@@ -120,7 +134,7 @@ class Section(Wire):
 
 
 Block = Annotated[
-    Text | Facts | Bars | Code | Pictures | Table | Thread | Actions | Section, Field(discriminator="type")
+    Text | Facts | Bars | Code | Pictures | Table | Thread | Actions | Player | Section, Field(discriminator="type")
 ]
 
 
@@ -135,38 +149,3 @@ class Card(Wire):
     blocks: list[Block]
     milestone: str = Field(description="Changes when the card is worth saving again; ticks leave it alone")
     finished: bool = Field(description="Nothing more happens unless the user acts")
-
-
-class Watch(Wire):
-    type: Literal["watch"] = "watch"
-    ref: CardRef
-
-
-class Unwatch(Wire):
-    type: Literal["unwatch"] = "unwatch"
-    ref: CardRef
-
-
-class CardUpdate(Wire):
-    type: Literal["card"] = "card"
-    card: Card
-    html: str | None = Field(description="With `text`, the static forms; sent when the milestone is new")
-    text: str | None
-    folder: str | None = Field(description="The quest folder as a contents path, if under the server's root")
-
-
-class CardMissing(Wire):
-    type: Literal["missing"] = "missing"
-    ref: CardRef
-    reason: str
-
-
-ClientMessage = Annotated[Watch | Unwatch, Field(discriminator="type")]
-ServerMessage = Annotated[CardUpdate | CardMissing, Field(discriminator="type")]
-
-
-class ActionRequest(Wire):
-    """The body of `POST api/quests/<uid>/action`."""
-
-    action: Action
-    note: str = ""

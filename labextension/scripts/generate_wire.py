@@ -1,4 +1,4 @@
-"""Writes src/wire.ts from ds_jupyter/views/wire.py. With --check, fails instead if it is out of date.
+"""Writes src/wire.ts from views/wire.py and views/protocol.py. With --check, fails instead if it is out of date.
 
 Each model and each alias gets a TypeScript type, and a reader that checks untrusted JSON against that type.
 """
@@ -11,11 +11,11 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 
 from pydantic import BaseModel
 
-from ds_jupyter.views import wire
+from ds_jupyter.views import protocol, wire
 
 TARGET = Path(__file__).resolve().parents[1] / "src" / "wire.ts"
 HEADER = """\
-// Generated from ds_jupyter/views/wire.py by `make wire`. Do not edit.
+// Generated from ds_jupyter/views/wire.py and protocol.py by `make wire`. Do not edit.
 
 import * as read from './read';"""
 
@@ -26,8 +26,9 @@ class Spelling(NamedTuple):
 
 
 PRIMITIVES: dict[Any, str] = {str: "string", bool: "boolean", int: "number", float: "number"}
-MODELS = [model for model in wire.Wire.__subclasses__() if model.__module__ == wire.__name__]
-ALIASES = {name: value for name, value in vars(wire).items() if get_origin(value) in (Literal, Annotated)}
+NAMES = vars(wire) | vars(protocol)
+MODELS = [model for model in wire.Wire.__subclasses__() if model.__name__ in NAMES]
+ALIASES = {name: value for name, value in NAMES.items() if get_origin(value) in (Literal, Annotated)}
 CONSTANTS = {name: value for name, value in vars(wire).items() if name.isupper()}
 
 
@@ -113,4 +114,4 @@ if __name__ == "__main__":
     if "--check" not in sys.argv:
         TARGET.write_text(generate(), encoding="utf-8")
     elif TARGET.read_text(encoding="utf-8") != generate():
-        sys.exit("labextension/src/wire.ts is out of date with wire.py. Run `make wire`.")
+        sys.exit("labextension/src/wire.ts is out of date. Run `make wire`.")

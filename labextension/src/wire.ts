@@ -1,4 +1,4 @@
-// Generated from ds_jupyter/views/wire.py by `make wire`. Do not edit.
+// Generated from ds_jupyter/views/wire.py and protocol.py by `make wire`. Do not edit.
 
 import * as read from './read';
 
@@ -10,10 +10,10 @@ export function readTone(value: unknown, depth = 0): Tone {
   return read.oneOf("neutral", "active", "good", "warn", "bad")(value, depth);
 }
 
-export type Block = Text | Facts | Bars | Code | Pictures | Table | Thread | Actions | Section;
+export type Block = Text | Facts | Bars | Code | Pictures | Table | Thread | Actions | Player | Section;
 
 export function readBlock(value: unknown, depth = 0): Block {
-  return read.tagged<Text | Facts | Bars | Code | Pictures | Table | Thread | Actions | Section>({
+  return read.tagged<Text | Facts | Bars | Code | Pictures | Table | Thread | Actions | Player | Section>({
     text: readText,
     facts: readFacts,
     bars: readBars,
@@ -22,25 +22,47 @@ export function readBlock(value: unknown, depth = 0): Block {
     table: readTable,
     thread: readThread,
     actions: readActions,
+    player: readPlayer,
     section: readSection,
   })(value, depth);
 }
 
-export type ClientMessage = Watch | Unwatch;
+export type QuestMode = "copilot" | "autonomous";
+
+export function readQuestMode(value: unknown, depth = 0): QuestMode {
+  return read.oneOf("copilot", "autonomous")(value, depth);
+}
+
+export type QuestPhase = "idle" | "running" | "waiting" | "blocked" | "paused" | "stopped" | "completed" | "unreadable";
+
+export function readQuestPhase(value: unknown, depth = 0): QuestPhase {
+  return read.oneOf("idle", "running", "waiting", "blocked", "paused", "stopped", "completed", "unreadable")(value, depth);
+}
+
+export type ClientMessage = Watch | Unwatch | Follow | Unfollow | Tab | NotebookAnswer;
 
 export function readClientMessage(value: unknown, depth = 0): ClientMessage {
-  return read.tagged<Watch | Unwatch>({
+  return read.tagged<Watch | Unwatch | Follow | Unfollow | Tab | NotebookAnswer>({
     watch: readWatch,
     unwatch: readUnwatch,
+    follow: readFollow,
+    unfollow: readUnfollow,
+    tab: readTab,
+    notebook_answer: readNotebookAnswer,
   })(value, depth);
 }
 
-export type ServerMessage = CardUpdate | CardMissing;
+export type ServerMessage = CardUpdate | CardMissing | ListUpdate | MailboxUpdate | TreeUpdate | PanelMissing | NotebookRequest;
 
 export function readServerMessage(value: unknown, depth = 0): ServerMessage {
-  return read.tagged<CardUpdate | CardMissing>({
+  return read.tagged<CardUpdate | CardMissing | ListUpdate | MailboxUpdate | TreeUpdate | PanelMissing | NotebookRequest>({
     card: readCardUpdate,
     missing: readCardMissing,
+    list: readListUpdate,
+    mailbox: readMailboxUpdate,
+    tree: readTreeUpdate,
+    panel_missing: readPanelMissing,
+    notebook: readNotebookRequest,
   })(value, depth);
 }
 
@@ -48,14 +70,15 @@ export function readServerMessage(value: unknown, depth = 0): ServerMessage {
 export interface CardRef {
   /** The quest's uid */
   quest: string;
-  kind: "quest" | "job" | "evaluation" | "results";
+  kind: "quest" | "job" | "evaluation" | "results" | "jobs" | "usage" | "digest" | "timeline";
+  /** A job or a trial; for a digest, the last event that the user has seen */
   id: string;
 }
 
 export function readCardRef(value: unknown, depth = 0): CardRef {
   return read.shape<CardRef>({
     quest: read.string,
-    kind: read.oneOf("quest", "job", "evaluation", "results"),
+    kind: read.oneOf("quest", "job", "evaluation", "results", "jobs", "usage", "digest", "timeline"),
     id: read.orElse(read.string, ""),
   })(value, depth);
 }
@@ -189,7 +212,7 @@ export function readTable(value: unknown, depth = 0): Table {
 }
 
 export interface Remark {
-  role: "user" | "agent" | "runtime";
+  role: "user" | "agent" | "runtime" | "controller";
   text: string;
   /** Such as queued, read or writing */
   mark: string;
@@ -197,7 +220,7 @@ export interface Remark {
 
 export function readRemark(value: unknown, depth = 0): Remark {
   return read.shape<Remark>({
-    role: read.oneOf("user", "agent", "runtime"),
+    role: read.oneOf("user", "agent", "runtime", "controller"),
     text: read.string,
     mark: read.orElse(read.string, ""),
   })(value, depth);
@@ -217,10 +240,10 @@ export function readThread(value: unknown, depth = 0): Thread {
 
 export interface Action {
   label: string;
-  verb: "pause" | "resume" | "stop" | "kill" | "answer";
-  /** The job to kill or the question to answer */
+  verb: "pause" | "resume" | "stop" | "kill" | "answer" | "withdraw" | "replay";
+  /** A job, question or message; for replay: play, pause, step, seek, speed */
   target: string;
-  /** The answer */
+  /** The answer; for replay: 1 or -1 steps, a position, or a speed */
   value: string;
   primary: boolean;
 }
@@ -228,7 +251,7 @@ export interface Action {
 export function readAction(value: unknown, depth = 0): Action {
   return read.shape<Action>({
     label: read.string,
-    verb: read.oneOf("pause", "resume", "stop", "kill", "answer"),
+    verb: read.oneOf("pause", "resume", "stop", "kill", "answer", "withdraw", "replay"),
     target: read.orElse(read.string, ""),
     value: read.orElse(read.string, ""),
     primary: read.orElse(read.boolean, false),
@@ -248,6 +271,31 @@ export function readActions(value: unknown, depth = 0): Actions {
     type: read.orElse(read.oneOf("actions"), "actions"),
     actions: read.list(readAction),
     note_prompt: read.orElse(read.string, ""),
+  })(value, depth);
+}
+
+/** A replay's controls, which send `replay` actions. Like buttons, drawn only while a card is live. */
+export interface Player {
+  type: "player";
+  /** From 0 to `length` */
+  position: number;
+  length: number;
+  playing: boolean;
+  speed: number;
+  speeds: number[];
+  /** Where in the recording this is, in words */
+  caption: string;
+}
+
+export function readPlayer(value: unknown, depth = 0): Player {
+  return read.shape<Player>({
+    type: read.orElse(read.oneOf("player"), "player"),
+    position: read.number,
+    length: read.number,
+    playing: read.boolean,
+    speed: read.number,
+    speeds: read.list(read.number),
+    caption: read.string,
   })(value, depth);
 }
 
@@ -300,6 +348,20 @@ export function readCard(value: unknown, depth = 0): Card {
   })(value, depth);
 }
 
+/** Names a live part of the sidebar or the quest view that is not a card. */
+export interface PanelRef {
+  kind: "list" | "mailbox" | "tree";
+  /** The quest's uid; empty for the list */
+  quest: string;
+}
+
+export function readPanelRef(value: unknown, depth = 0): PanelRef {
+  return read.shape<PanelRef>({
+    kind: read.oneOf("list", "mailbox", "tree"),
+    quest: read.orElse(read.string, ""),
+  })(value, depth);
+}
+
 export interface Watch {
   type: "watch";
   ref: CardRef;
@@ -321,6 +383,30 @@ export function readUnwatch(value: unknown, depth = 0): Unwatch {
   return read.shape<Unwatch>({
     type: read.orElse(read.oneOf("unwatch"), "unwatch"),
     ref: readCardRef,
+  })(value, depth);
+}
+
+export interface Follow {
+  type: "follow";
+  ref: PanelRef;
+}
+
+export function readFollow(value: unknown, depth = 0): Follow {
+  return read.shape<Follow>({
+    type: read.orElse(read.oneOf("follow"), "follow"),
+    ref: readPanelRef,
+  })(value, depth);
+}
+
+export interface Unfollow {
+  type: "unfollow";
+  ref: PanelRef;
+}
+
+export function readUnfollow(value: unknown, depth = 0): Unfollow {
+  return read.shape<Unfollow>({
+    type: read.orElse(read.oneOf("unfollow"), "unfollow"),
+    ref: readPanelRef,
   })(value, depth);
 }
 
@@ -358,7 +444,384 @@ export function readCardMissing(value: unknown, depth = 0): CardMissing {
   })(value, depth);
 }
 
-/** The body of `POST api/quests/<uid>/action`. */
+export interface QuestRow {
+  uid: string;
+  id: string;
+  title: string;
+  mode: QuestMode;
+  status: QuestPhase;
+  badge: Cell;
+  reason: string;
+  replay: boolean;
+  /** The user's folder as a contents path, if under the server's root */
+  project: string | null;
+  /** How many are queued or running */
+  jobs: number;
+  changed_at: number;
+  /** The last event that the user has looked at */
+  seen: number;
+  unread: boolean;
+  /** While the quest waits for the user, a key that names this occasion */
+  needs_user: string | null;
+}
+
+export function readQuestRow(value: unknown, depth = 0): QuestRow {
+  return read.shape<QuestRow>({
+    uid: read.string,
+    id: read.string,
+    title: read.string,
+    mode: readQuestMode,
+    status: readQuestPhase,
+    badge: readCell,
+    reason: read.string,
+    replay: read.boolean,
+    project: read.nullable(read.string),
+    jobs: read.number,
+    changed_at: read.number,
+    seen: read.number,
+    unread: read.boolean,
+    needs_user: read.nullable(read.string),
+  })(value, depth);
+}
+
+/** The user's quests, the latest first. */
+export interface ListUpdate {
+  type: "list";
+  ref: PanelRef;
+  quests: QuestRow[];
+}
+
+export function readListUpdate(value: unknown, depth = 0): ListUpdate {
+  return read.shape<ListUpdate>({
+    type: read.orElse(read.oneOf("list"), "list"),
+    ref: readPanelRef,
+    quests: read.list(readQuestRow),
+  })(value, depth);
+}
+
+export interface Choice {
+  label: string;
+  consequence: string;
+  /** What to send as the `value` of an `answer` action */
+  value: string;
+}
+
+export function readChoice(value: unknown, depth = 0): Choice {
+  return read.shape<Choice>({
+    label: read.string,
+    consequence: read.string,
+    value: read.string,
+  })(value, depth);
+}
+
+export interface Question {
+  id: string;
+  kind: "decision" | "approval" | "credential";
+  /** Markdown */
+  text: string;
+  /** A decision's first is the recommended one */
+  choices: Choice[];
+  /** An approval's exact command or diff, or a credential's name */
+  subject: string;
+  language: "shell" | "diff";
+  /** When the recommended option is taken if nobody has answered */
+  decides_at: number | null;
+}
+
+export function readQuestion(value: unknown, depth = 0): Question {
+  return read.shape<Question>({
+    id: read.string,
+    kind: read.oneOf("decision", "approval", "credential"),
+    text: read.string,
+    choices: read.list(readChoice),
+    subject: read.string,
+    language: read.oneOf("shell", "diff"),
+    decides_at: read.nullable(read.number),
+  })(value, depth);
+}
+
+/** As people type them, such as 8h or 5M. Empty leaves a limit as it is, and `none` lifts it. */
+export interface Limits {
+  time: string;
+  tokens: string;
+  cost: string;
+  runs: string;
+}
+
+export function readLimits(value: unknown, depth = 0): Limits {
+  return read.shape<Limits>({
+    time: read.orElse(read.string, ""),
+    tokens: read.orElse(read.string, ""),
+    cost: read.orElse(read.string, ""),
+    runs: read.orElse(read.string, ""),
+  })(value, depth);
+}
+
+/** The live edge of a thread. When `seq` has grown, fetch the rest with `thread?after=`. In a replay it can fall. */
+export interface MailboxUpdate {
+  type: "mailbox";
+  ref: PanelRef;
+  seq: number;
+  title: string;
+  mode: QuestMode;
+  status: QuestPhase;
+  badge: Cell;
+  reason: string;
+  /** Those of pause, resume and stop that apply now */
+  actions: Action[];
+  limits: Limits;
+  /** The messages that the model has not read */
+  queued: string[];
+  withdrawable: string[];
+  questions: Question[];
+  /** The reply that the model is writing now, in Markdown */
+  draft: string;
+  /** A replay's label. Nothing can be sent to a replay */
+  replay: string | null;
+  player: Player | null;
+  /** The quest folder as a contents path, if under the server's root */
+  folder: string | null;
+}
+
+export function readMailboxUpdate(value: unknown, depth = 0): MailboxUpdate {
+  return read.shape<MailboxUpdate>({
+    type: read.orElse(read.oneOf("mailbox"), "mailbox"),
+    ref: readPanelRef,
+    seq: read.number,
+    title: read.string,
+    mode: readQuestMode,
+    status: readQuestPhase,
+    badge: readCell,
+    reason: read.string,
+    actions: read.list(readAction),
+    limits: readLimits,
+    queued: read.list(read.string),
+    withdrawable: read.list(read.string),
+    questions: read.list(readQuestion),
+    draft: read.string,
+    replay: read.nullable(read.string),
+    player: read.nullable(readPlayer),
+    folder: read.nullable(read.string),
+  })(value, depth);
+}
+
+export interface Node {
+  /** With `measured`, the id of an evaluation card */
+  id: string;
+  parent: string | null;
+  kind: "baseline" | "experiment" | "slice" | "comparator";
+  badge: Cell;
+  detail: string;
+  /** False for an idea or a slice that has not been run */
+  measured: boolean;
+  /** The ids of its job cards */
+  jobs: string[];
+}
+
+export function readNode(value: unknown, depth = 0): Node {
+  return read.shape<Node>({
+    id: read.string,
+    parent: read.nullable(read.string),
+    kind: read.oneOf("baseline", "experiment", "slice", "comparator"),
+    badge: readCell,
+    detail: read.string,
+    measured: read.boolean,
+    jobs: read.list(read.string),
+  })(value, depth);
+}
+
+/** Baselines, ideas and slices, parents first. */
+export interface TreeUpdate {
+  type: "tree";
+  ref: PanelRef;
+  nodes: Node[];
+}
+
+export function readTreeUpdate(value: unknown, depth = 0): TreeUpdate {
+  return read.shape<TreeUpdate>({
+    type: read.orElse(read.oneOf("tree"), "tree"),
+    ref: readPanelRef,
+    nodes: read.list(readNode),
+  })(value, depth);
+}
+
+export interface PanelMissing {
+  type: "panel_missing";
+  ref: PanelRef;
+  reason: string;
+}
+
+export function readPanelMissing(value: unknown, depth = 0): PanelMissing {
+  return read.shape<PanelMissing>({
+    type: read.orElse(read.oneOf("panel_missing"), "panel_missing"),
+    ref: readPanelRef,
+    reason: read.string,
+  })(value, depth);
+}
+
+export interface OpenNotebook {
+  path: string;
+  /** Its earlier paths, if it was renamed while open */
+  former: string[];
+  /** Unix time when it was last the current document of a focused window */
+  focused_at: number;
+}
+
+export function readOpenNotebook(value: unknown, depth = 0): OpenNotebook {
+  return read.shape<OpenNotebook>({
+    path: read.string,
+    former: read.list(read.string),
+    focused_at: read.number,
+  })(value, depth);
+}
+
+/** Sent on each connection and each change. The id lasts as long as the page. */
+export interface Tab {
+  type: "tab";
+  id: string;
+  notebooks: OpenNotebook[];
+}
+
+export function readTab(value: unknown, depth = 0): Tab {
+  return read.shape<Tab>({
+    type: read.orElse(read.oneOf("tab"), "tab"),
+    id: read.string,
+    notebooks: read.list(readOpenNotebook),
+  })(value, depth);
+}
+
+/** Sent to one tab, and again if that tab reconnects. A tab carries out an id once, and repeats its answer. */
+export interface NotebookRequest {
+  type: "notebook";
+  id: string;
+  action: "read" | "inspect" | "insert" | "edit" | "run";
+  /** The notebook's present or former path */
+  path: string;
+  /** read: only this one. insert: after this one, or else at the end */
+  cell: string;
+  cell_type: "code" | "markdown";
+  /** The new source; for inspect, code to run silently in an idle kernel */
+  source: string;
+  /** edit and run: refuse unless the cell's source is exactly this */
+  expected: string;
+}
+
+export function readNotebookRequest(value: unknown, depth = 0): NotebookRequest {
+  return read.shape<NotebookRequest>({
+    type: read.orElse(read.oneOf("notebook"), "notebook"),
+    id: read.string,
+    action: read.oneOf("read", "inspect", "insert", "edit", "run"),
+    path: read.string,
+    cell: read.orElse(read.string, ""),
+    cell_type: read.orElse(read.oneOf("code", "markdown"), "code"),
+    source: read.orElse(read.string, ""),
+    expected: read.orElse(read.string, ""),
+  })(value, depth);
+}
+
+export interface NotebookAnswer {
+  type: "notebook_answer";
+  id: string;
+  /** Why nothing was done */
+  refusal: string | null;
+  /** nbformat JSON: all cells, or the one read, inserted, edited or run */
+  cells: string;
+  /** inspect: what the code printed */
+  text: string;
+}
+
+export function readNotebookAnswer(value: unknown, depth = 0): NotebookAnswer {
+  return read.shape<NotebookAnswer>({
+    type: read.orElse(read.oneOf("notebook_answer"), "notebook_answer"),
+    id: read.string,
+    refusal: read.orElse(read.nullable(read.string), null),
+    cells: read.orElse(read.string, "[]"),
+    text: read.orElse(read.string, ""),
+  })(value, depth);
+}
+
+/** Enough to undo it. */
+export interface CellChange {
+  /** A contents path, if under the server's root */
+  notebook: string | null;
+  cell: string;
+  /** Null if the cell was inserted */
+  before: string | null;
+  after: string;
+  diff: string;
+}
+
+export function readCellChange(value: unknown, depth = 0): CellChange {
+  return read.shape<CellChange>({
+    notebook: read.nullable(read.string),
+    cell: read.string,
+    before: read.nullable(read.string),
+    after: read.string,
+    diff: read.string,
+  })(value, depth);
+}
+
+/** One entry of the thread. Activity is a tool call or its result, and is shown folded. */
+export interface Item {
+  seq: number;
+  id: string;
+  at: number;
+  role: "user" | "agent" | "runtime" | "controller";
+  /** message, progress, milestone, answer, notice, report, edit, activity and others */
+  kind: string;
+  /** Markdown, except for activity, approvals and the user's own words */
+  text: string;
+  /** Plain text to show folded: arguments, output, or an approval's subject */
+  detail: string;
+  failed: boolean;
+  reply_to: string | null;
+  /** The beginning of the message that this replies to */
+  quote: string;
+  attachments: string[];
+  /** The id of a message that this event withdrew; not shown itself */
+  withdraws: string | null;
+  /** A quest-relative file that belongs to it */
+  file: string | null;
+  change: CellChange | null;
+}
+
+export function readItem(value: unknown, depth = 0): Item {
+  return read.shape<Item>({
+    seq: read.number,
+    id: read.string,
+    at: read.number,
+    role: read.oneOf("user", "agent", "runtime", "controller"),
+    kind: read.string,
+    text: read.string,
+    detail: read.string,
+    failed: read.boolean,
+    reply_to: read.nullable(read.string),
+    quote: read.string,
+    attachments: read.list(read.string),
+    withdraws: read.nullable(read.string),
+    file: read.nullable(read.string),
+    change: read.nullable(readCellChange),
+  })(value, depth);
+}
+
+/** `GET api/quests/<uid>/thread?before=` or `?after=`; with neither, the end. It covers events `first` to `last`. */
+export interface ThreadPage {
+  items: Item[];
+  /** Pass as `before` for the page above; there is none if this is 1 */
+  first: number;
+  /** Pass as `after` for the page below */
+  last: number;
+}
+
+export function readThreadPage(value: unknown, depth = 0): ThreadPage {
+  return read.shape<ThreadPage>({
+    items: read.list(readItem),
+    first: read.number,
+    last: read.number,
+  })(value, depth);
+}
+
+/** `POST api/quests/<uid>/action` */
 export interface ActionRequest {
   action: Action;
   note: string;
@@ -368,5 +831,180 @@ export function readActionRequest(value: unknown, depth = 0): ActionRequest {
   return read.shape<ActionRequest>({
     action: readAction,
     note: read.orElse(read.string, ""),
+  })(value, depth);
+}
+
+export interface SentCell {
+  /** A contents path */
+  notebook: string;
+  /** One cell as nbformat JSON */
+  cell: string;
+}
+
+export function readSentCell(value: unknown, depth = 0): SentCell {
+  return read.shape<SentCell>({
+    notebook: read.string,
+    cell: read.string,
+  })(value, depth);
+}
+
+/** `POST api/quests/<uid>/chat` */
+export interface Chat {
+  text: string;
+  source: string;
+  client_message_id: string | null;
+  reply_to_interaction_id: string | null;
+  /** Contents paths */
+  files: string[];
+  cells: SentCell[];
+}
+
+export function readChat(value: unknown, depth = 0): Chat {
+  return read.shape<Chat>({
+    text: read.string,
+    source: read.orElse(read.string, "http"),
+    client_message_id: read.orElse(read.nullable(read.string), null),
+    reply_to_interaction_id: read.orElse(read.nullable(read.string), null),
+    files: read.orElse(read.list(read.string), []),
+    cells: read.orElse(read.list(readSentCell), []),
+  })(value, depth);
+}
+
+/** `POST api/quests/<uid>/settings` */
+export interface Adjustment {
+  mode: QuestMode | null;
+  limits: Limits | null;
+}
+
+export function readAdjustment(value: unknown, depth = 0): Adjustment {
+  return read.shape<Adjustment>({
+    mode: read.orElse(read.nullable(readQuestMode), null),
+    limits: read.orElse(read.nullable(readLimits), null),
+  })(value, depth);
+}
+
+/** `POST api/quests/<uid>/credential` */
+export interface Credential {
+  question: string;
+  value: string;
+}
+
+export function readCredential(value: unknown, depth = 0): Credential {
+  return read.shape<Credential>({
+    question: read.string,
+    value: read.string,
+  })(value, depth);
+}
+
+/** `POST api/quests/<uid>/seen` */
+export interface Seen {
+  seq: number;
+}
+
+export function readSeen(value: unknown, depth = 0): Seen {
+  return read.shape<Seen>({
+    seq: read.number,
+  })(value, depth);
+}
+
+export interface StartupContract {
+  workspace_mode: QuestMode;
+  workflow: string;
+  baseline: string;
+  references: string;
+  constraints: string;
+  paper: boolean;
+}
+
+export function readStartupContract(value: unknown, depth = 0): StartupContract {
+  return read.shape<StartupContract>({
+    workspace_mode: read.orElse(readQuestMode, "copilot"),
+    workflow: read.orElse(read.string, "standard"),
+    baseline: read.orElse(read.string, ""),
+    references: read.orElse(read.string, ""),
+    constraints: read.orElse(read.string, ""),
+    paper: read.orElse(read.boolean, false),
+  })(value, depth);
+}
+
+/** `POST api/quests`, which answers `{ok, snapshot: {uid, ...}}`. */
+export interface NewQuest {
+  goal: string;
+  title: string | null;
+  quest_id: string | null;
+  startup_contract: StartupContract | null;
+  /** A contents path */
+  folder: string;
+  /** The kernelspec whose interpreter runs the jobs */
+  kernel: string | null;
+  model: string | null;
+  base_url: string | null;
+  limits: Limits | null;
+}
+
+export function readNewQuest(value: unknown, depth = 0): NewQuest {
+  return read.shape<NewQuest>({
+    goal: read.string,
+    title: read.orElse(read.nullable(read.string), null),
+    quest_id: read.orElse(read.nullable(read.string), null),
+    startup_contract: read.orElse(read.nullable(readStartupContract), null),
+    folder: read.orElse(read.string, ""),
+    kernel: read.orElse(read.nullable(read.string), null),
+    model: read.orElse(read.nullable(read.string), null),
+    base_url: read.orElse(read.nullable(read.string), null),
+    limits: read.orElse(read.nullable(readLimits), null),
+  })(value, depth);
+}
+
+/** `POST api/ds/jobs` runs a cell's source as a job of the folder's quest, and answers with a CardUpdate. */
+export interface CellJob {
+  source: string;
+  folder: string;
+  kernel: string | null;
+}
+
+export function readCellJob(value: unknown, depth = 0): CellJob {
+  return read.shape<CellJob>({
+    source: read.string,
+    folder: read.string,
+    kernel: read.orElse(read.nullable(read.string), null),
+  })(value, depth);
+}
+
+/** `GET api/ds/setup`, and the answer to a POST. */
+export interface Setup {
+  /** What a new quest would use; null until one is set up */
+  model: string | null;
+  base_url: string | null;
+  /** The keys that can be stored */
+  key_names: string[];
+  workflows: string[];
+  autonomous_limits: Limits;
+}
+
+export function readSetup(value: unknown, depth = 0): Setup {
+  return read.shape<Setup>({
+    model: read.nullable(read.string),
+    base_url: read.nullable(read.string),
+    key_names: read.list(read.string),
+    workflows: read.list(read.string),
+    autonomous_limits: readLimits,
+  })(value, depth);
+}
+
+/** `POST api/ds/setup` stores what is given. */
+export interface SetupChange {
+  model: string | null;
+  base_url: string | null;
+  key_name: string | null;
+  key: string | null;
+}
+
+export function readSetupChange(value: unknown, depth = 0): SetupChange {
+  return read.shape<SetupChange>({
+    model: read.orElse(read.nullable(read.string), null),
+    base_url: read.orElse(read.nullable(read.string), null),
+    key_name: read.orElse(read.nullable(read.string), null),
+    key: read.orElse(read.nullable(read.string), null),
   })(value, depth);
 }
