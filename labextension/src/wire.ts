@@ -241,7 +241,7 @@ export function readThread(value: unknown, depth = 0): Thread {
 export interface Action {
   label: string;
   verb: "pause" | "resume" | "stop" | "kill" | "answer" | "withdraw" | "replay";
-  /** A job, question or message; for replay: play, pause, step, seek, speed */
+  /** A job, question or message; replay: play, pause, step, seek, speed */
   target: string;
   /** The answer; for replay: 1 or -1 steps, a position, or a speed */
   value: string;

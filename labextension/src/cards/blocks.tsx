@@ -13,7 +13,7 @@ import { PicturesView } from './pictures';
 import { Prose } from './prose';
 import { Scroller } from './scroller';
 
-const SPEAKERS: Record<Remark['role'], string> = { user: 'You', agent: 'Agent', runtime: 'Runtime' };
+const SPEAKERS: Record<Remark['role'], string> = { user: 'You', agent: 'Agent', runtime: 'Runtime', controller: 'Controller' };
 
 export function Blocks({ blocks }: { blocks: Block[] }): React.ReactElement {
   return (
@@ -34,6 +34,8 @@ function blockName(block: Block): string {
 
 function BlockView({ block }: { block: Block }): React.ReactElement {
   switch (block.type) {
+    case 'player':
+      return <></>;
     case 'text':
       return (
         <div className="ds-Text" data-style={block.style} data-tone={block.tone}>

@@ -62,6 +62,7 @@ export class CardFeed {
   }
 
   private receive(message: ServerMessage): void {
+    if (message.type !== 'card' && message.type !== 'missing') return;
     const subscription = this.subscriptions.get(refKey(message.type === 'card' ? message.card.ref : message.ref));
     if (!subscription) return;
     if (message.type === 'missing') {
