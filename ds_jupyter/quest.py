@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from ds_jupyter.agent import continuation, founding, steering
+from ds_jupyter.agent import attachments, continuation, controllers, founding, steering
 from ds_jupyter.agent.pages import publish
 from ds_jupyter.agent.report import QuestStatus, report
 from ds_jupyter.agent.wake import wake
@@ -22,7 +22,7 @@ from ds_jupyter.store.amounts import Amount
 from ds_jupyter.store.environment import Environment
 from ds_jupyter.store.events import Configured
 from ds_jupyter.store.evidence import Slice, SliceClass
-from ds_jupyter.store.records import Approve, Mode, Placement
+from ds_jupyter.store.records import Approve, Brief, ControllerReport, Mode, Placement
 from ds_jupyter.store.state import Message
 from ds_jupyter.store.store import Store
 from ds_jupyter.store.thread import message_of, with_status
@@ -63,6 +63,10 @@ class Quest(Shown):
         max_cost: Amount = None,
         max_runs: Amount = None,
         grant: Sequence[str] = (),
+        baseline: str = "",
+        references: str = "",
+        constraints: str = "",
+        paper: bool = False,
         folder: Folder | None = None,
         python: str | None = None,
         **where: Any,
@@ -70,7 +74,8 @@ class Quest(Shown):
         """Create a quest in `folder`, by default the current one. An Autonomous one starts at once."""
         budget = founding.budget(mode, None, max_time, max_tokens, max_cost, max_runs)
         setup = founding.setup(mode, approve, model, base_url, budget, grant, user_jobs.placed(Placement(), **where))
-        store = founding.found(_absolute(folder), python, founding.charter(goal, title, workflow), setup, id)
+        brief = Brief(baseline=baseline, references=references, constraints=constraints, paper=paper)
+        store = founding.found(_absolute(folder), python, founding.charter(goal, title, workflow, brief), setup, id)
         return cls(store, python=python)._changed()
 
     @classmethod
@@ -125,11 +130,27 @@ class Quest(Shown):
         publish(self.store)
         return self
 
-    def say(self, text: str, *, client_message_id: str | None = None, reply_to: str | None = None) -> Message:
+    def say(
+        self,
+        text: str,
+        *,
+        client_message_id: str | None = None,
+        reply_to: str | None = None,
+        files: Sequence[Folder] = (),
+        cells: Sequence[tuple[Folder, str]] = (),
+    ) -> Message:
+        """Copies of `files` go with the message, and so do `cells`: each a notebook's path and a cell's JSON."""
+        mailbox.check_text(text, "message")
+        attached = [attachments.of_cell(self.store, Path(notebook), cell) for notebook, cell in cells]
+        names = [attachments.of_file(self.store, Path(file)) for file in files]
         incoming = mailbox.Incoming(
-            content=text, source=self._source, client_message_id=client_message_id, reply_to_interaction_id=reply_to
+            content=text,
+            source=self._source,
+            client_message_id=client_message_id,
+            reply_to_interaction_id=reply_to,
+            attachments=list(names),
         )
-        message = mailbox.queue(self.store, incoming)
+        message = mailbox.queue(self.store, incoming, attached)
         if not self.store.state.model and (found := steering.model_now(self.store)):
             self.store.append(Configured(model=found))
         self._changed()
@@ -138,6 +159,21 @@ class Quest(Shown):
     def message(self, id: str) -> Message:
         """A message that was sent, with its status now."""
         return mailbox.sent(self.store, id)
+
+    def withdraw(self, id: str) -> Message:
+        """Take back a message that has not gone to the model yet."""
+        message = mailbox.withdraw(self.store, id, self._source)
+        self._changed()
+        return message
+
+    def file_report(self, status: str, **fields: Any) -> Path:
+        """Record a controller's report, and return its Markdown file.
+
+        The fields are `recommended_action`, `blockers`, `evidence_summary`, `generated_at` and `source`.
+        """
+        name = controllers.file(self.store, ControllerReport(status=status, **fields))
+        self._changed()
+        return self.path / name
 
     def thread(self) -> list[Message]:
         self.info()
@@ -189,10 +225,10 @@ class Quest(Shown):
         steering.set_budget(self.store, budget, self._source)
         return self._changed()
 
-    def run(self, command: Command, *, script: str | None = None, **where: Any) -> Job:
-        """Start a job in this process's folder and environment. `script` becomes a file given to `command`."""
+    def run(self, command: Command, *, script: str | None = None, folder: Folder | None = None, **where: Any) -> Job:
+        """Start a job in this process's environment, and by default its folder. `script` becomes a file argument."""
         placement = user_jobs.placed(self.store.state.placement, **where)
-        environment = Environment.here(self.store.folder, python=self._python)
+        environment = Environment.here(self.store.folder, _absolute(folder) if folder else None, self._python)
         return Job(self.store, user_jobs.start(self.store, shell_line(command), script, placement, environment))
 
     def job(self, id: str) -> Job:

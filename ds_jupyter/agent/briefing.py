@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from ds_jupyter.agent import news
+from ds_jupyter.agent import attachments, controllers, news
+from ds_jupyter.agent.pages import brief_page
 from ds_jupyter.research import results, workspaces
 from ds_jupyter.store.environment import Environment
 from ds_jupyter.store.events import Prompted
@@ -47,6 +48,7 @@ def compose(store: Store, *, fresh: bool, replaced: list[str]) -> Prompted | Non
     elif talk.mode != state.mode == "autonomous" and state.stage == "baseline":
         parts.append(guide("baseline"))
     parts += [news.report(store, id) for id in talk.news]
+    parts += [controllers.for_agent(state.reports[id]) for id in talk.reports[-5:]]
     if replaced:
         parts.append(f"The user edited {', '.join(replaced)}, and their version has replaced yours in `main`.")
     if talk.repeats >= 1 and talk.owed:
@@ -69,7 +71,7 @@ def compose(store: Store, *, fresh: bool, replaced: list[str]) -> Prompted | Non
 
 def _opening(store: Store) -> Iterator[str]:
     state = store.state
-    yield f"# Goal\n{state.goal}"
+    yield brief_page(state).strip()
     found = workspaces.look_at(store, workspaces.folder_of(store, workspaces.MAIN))
     python = Path(Environment.load(store.folder, state.environment).python)
     yield "\n".join(
@@ -118,5 +120,7 @@ def _listing(paths: list[str]) -> str:
 
 def _quoted(mail: Mail) -> str:
     message = mail.message
-    attached = f"\nAttached: {', '.join(message.attachments)}" if message.attachments else ""
-    return f"# Message from the user\n{message.text}{attached}"
+    lines = ["# Message from the user", message.quote and f"In reply to: “{message.quote}”", message.text]
+    lines += [f"Attached: {attachments.for_agent(name)}" for name in message.attachments]
+    lines += [f"Attached from the notebook {cell.notebook}:\n{cell.text}" for cell in message.cells]
+    return "\n".join(filter(None, lines))

@@ -15,20 +15,27 @@ from ds_jupyter.store.environment import Environment
 from ds_jupyter.store.events import Configured, Created
 from ds_jupyter.store.files import locked
 from ds_jupyter.store.folder import QuestFolder
-from ds_jupyter.store.records import Approve, Budget, Mode, Placement
+from ds_jupyter.store.records import Approve, Brief, Budget, Mode, Placement
 from ds_jupyter.store.store import Store
 from ds_jupyter.store.text import shorten
 
 WORKFLOWS = ("standard",)
 
 
-def charter(goal: str, title: str | None, workflow: str) -> Created:
-    mailbox.check_text(goal, "goal")
+def charter(goal: str, title: str | None, workflow: str, brief: Brief | None = None) -> Created:
+    brief = brief or Brief()
+    mailbox.check_text(goal + brief.baseline + brief.references + brief.constraints if goal.strip() else "", "goal")
     if workflow not in WORKFLOWS:
         raise DsError(f"There is no workflow {workflow!r}. Choose from: {', '.join(WORKFLOWS)}.")
     title = shorten(secrets.masker()(title or goal.strip().splitlines()[0]), 120)
     return Created(
-        id="", uid=os.urandom(8).hex(), title=title, goal=goal, workflow=workflow, seed_salt=os.urandom(8).hex()
+        id="",
+        uid=os.urandom(8).hex(),
+        title=title,
+        goal=goal,
+        workflow=workflow,
+        brief=brief,
+        seed_salt=os.urandom(8).hex(),
     )
 
 

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from ds_jupyter.errors import DsError
 from ds_jupyter.store import secrets
 from ds_jupyter.store.records import ModelChoice
-from ds_jupyter.store.settings import load_settings
+from ds_jupyter.store.settings import change_setting, load_settings
 
 # In order of preference, when only a key says which provider the user has.
 DEFAULTS = {
@@ -17,6 +17,7 @@ DEFAULTS = {
 }
 # The key for a server named by --base-url. A provider's key is not sent to an address that is not theirs.
 SERVER_KEY = "DS_API_KEY"
+KEY_NAMES = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GOOGLE_API_KEY", SERVER_KEY)
 _KEYS = {
     "anthropic": ("ANTHROPIC_API_KEY",),
     "openai": ("OPENAI_API_KEY",),
@@ -60,6 +61,21 @@ def choose(name: str | None, base_url: str | None, current: ModelChoice | None =
         return _checked(ModelChoice(name=settings.model, base_url=settings.base_url, found=True))
     keys = secrets.available()
     return next((ModelChoice(name=model, found=True) for key, model in DEFAULTS.items() if key in keys), current)
+
+
+def set_up(model: str | None, base_url: str | None, key_name: str | None, key: str | None) -> None:
+    """Store the model for new quests, a key, or both. Nothing is stored unless all of it is sound."""
+    if base_url and not model:
+        raise DsError("A server's address needs the name by which that server knows the model.")
+    if model:
+        _checked(ModelChoice(name=model, base_url=base_url or None))
+    if key:
+        if key_name not in KEY_NAMES:
+            raise DsError(f"Say which key this is: {', '.join(KEY_NAMES)}.")
+        secrets.store_key(key_name, key)
+    if model:
+        change_setting("model", model)
+        change_setting("base_url", base_url or None)
 
 
 def _checked(choice: ModelChoice) -> ModelChoice:

@@ -2,6 +2,7 @@
 
 import json
 
+from ds_jupyter.agent import controllers
 from ds_jupyter.agent.continuation import status_of
 from ds_jupyter.research import reports, results
 from ds_jupyter.research.reports import inert
@@ -22,11 +23,19 @@ def _pages(state: State) -> dict[str, str]:
     return {
         # A JSON value is also a YAML value.
         "quest.yaml": "".join(f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in facts.items()),
-        "brief.md": f"# Goal\n\n{state.goal}\n",
+        "brief.md": brief_page(state),
         "plan.md": _plan(state),
         "status.md": f"# {status}\n\nMode: {state.mode}. Stage: {state.stage}.\n\n{inert(reason)}\n",
         "SUMMARY.md": summary_page(state),
+        **controllers.files(state),
     }
+
+
+def brief_page(state: State) -> str:
+    brief = state.brief
+    parts = {"Goal": state.goal, "Baseline": brief.baseline, "References": brief.references}
+    parts |= {"Constraints": brief.constraints, "Write-up": "The user wants a paper at the end." * brief.paper}
+    return "\n".join(f"# {title}\n\n{text}\n" for title, text in parts.items() if text.strip())
 
 
 def _plan(state: State) -> str:

@@ -35,6 +35,8 @@ def stop(store: Store, source: str, *, keep_jobs: bool = False) -> None:
         f"Stopped{', with its jobs left running' if keep_jobs else ''}. A new message or `ds resume` starts it again."
     )
     try:
+        # Mail that was left in the file before the stop must not count as sent after it.
+        mailbox.sync_if_stale(store)
         with store.edit() as state:
             if state.halt not in ("stopped", "completed"):
                 store.append(Halted(halt="stopped", reason=reason, source=source))
@@ -73,7 +75,7 @@ def set_mode(store: Store, mode: Mode | None, approve: Approve | None, source: s
         budget = AUTONOMOUS_BUDGET if mode == "autonomous" and state.budget == Budget() else None
         store.append(Configured(mode=mode, approve=approve, budget=budget))
         # Withdrawn, so that the call is judged again under the new policy.
-        moot = [id for id, question in state.questions.items() if question.permission]
+        moot = [id for id, question in state.questions.items() if question.permission not in (None, "kernel")]
         if moot and not continuation.asks_first(state):
             store.append(*(Answered(id=id, choice=None, source=source) for id in moot))
 

@@ -35,6 +35,10 @@ START = (
     *MODEL,
     APPROVE,
     *BUDGET,
+    Option("--baseline", "What to compare with, in words", "TEXT"),
+    Option("--references", "Papers, code or files to start from", "TEXT"),
+    Option("--constraints", "What the agent must keep to", "TEXT"),
+    Option("--paper", "A write-up is wanted at the end"),
     *PLACEMENT,
 )
 REFRESH = Option("--refresh-env", "Record this interpreter and environment as the quest's")
@@ -100,7 +104,10 @@ def wait(door: Door, arguments: Namespace) -> Outcome:
 
 def say(door: Door, arguments: Namespace) -> Outcome:
     target = door.quest(arguments)
-    quest, id = door.once(target, lambda: (target, target.say(arguments.text).id))
+    quest, id = door.once(
+        target,
+        lambda: (target, target.say(arguments.text, reply_to=arguments.reply_to, files=arguments.attach or ()).id),
+    )
     message = quest.message(id)
     return Outcome(
         message,
@@ -109,9 +116,14 @@ def say(door: Door, arguments: Namespace) -> Outcome:
     )
 
 
+def withdraw(door: Door, arguments: Namespace) -> Outcome:
+    message = door.quest(arguments).withdraw(arguments.id)
+    return Outcome(message, f"Withdrawn: {shorten(message.text, 200)}")
+
+
 def thread(door: Door, arguments: Namespace) -> Outcome:
     messages = door.quest(arguments).thread()
-    lines = (f"{m.role}{f' ({m.status})' if m.status else ''}: {m.text}" for m in messages)
+    lines = (f"[{m.id}] {m.role}{f' ({m.status})' if m.status else ''}: {m.text}" for m in messages)
     return Outcome(messages, "\n\n".join(lines) or "No messages yet.")
 
 
@@ -162,7 +174,23 @@ COMMANDS = (
         wait,
         [Option("--timeout", "Give up after this many seconds", "S", float)],
     ),
-    Command("say", "Send the agent a message; %%ds sends a whole cell", say, text="TEXT", starts=True),
+    Command(
+        "say",
+        "Send the agent a message; %%ds sends a whole cell",
+        say,
+        [
+            Option("--reply-to", "The message that this answers", "ID"),
+            Option("--attach", "A file to send with it", "PATH", many=True),
+        ],
+        text="TEXT",
+        starts=True,
+    ),
+    Command(
+        "withdraw",
+        "Take back a message that is still queued",
+        withdraw,
+        [Option("ID", "Its id, from `thread`", required=True)],
+    ),
     Command("thread", "Print the messages so far", thread),
     Command(
         "answer",

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from jupyter_server.extension.application import ExtensionApp
 
+from ds_jupyter.server.bridge import Bridge
 from ds_jupyter.server.feed import Feed
-from ds_jupyter.server.handlers import ROUTES
 from ds_jupyter.server.reviver import Reviver
+from ds_jupyter.server.routes import ROUTES
 from ds_jupyter.views.display import SERVER_MARK
 
 
@@ -20,15 +21,18 @@ class QuestsApp(ExtensionApp):
         root = Path(self.serverapp.root_dir).resolve()
         self._feed = Feed(root, self.log)
         self._reviver = Reviver(self.log, self.serverapp.web_app.settings)
-        self.settings.update(ds_feed=self._feed, ds_root=root)
+        self._bridge = Bridge(root, self.log)
+        self.settings.update(ds_feed=self._feed, ds_bridge=self._bridge, ds_root=root)
 
     def initialize_handlers(self) -> None:
         self.handlers.extend(ROUTES)
 
     async def _start_jupyter_server_extension(self, serverapp: object) -> None:
         self._feed.start()
+        self._bridge.start()
         self._reviver.start()
 
     async def stop_extension(self) -> None:
         self._feed.stop()
+        self._bridge.stop()
         self._reviver.stop()

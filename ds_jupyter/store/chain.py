@@ -25,7 +25,7 @@ TEXT_FIELDS = frozenset(
     | {"note", "options", "partition", "problem", "question", "reason", "smoke", "source", "stop_condition"}
     | {"stop_reason", "subject", "takeaway", "text", "title", "waiver", "choice", "conversation_id"}
     | {"after", "baseline", "before", "blockers", "claim", "constraints", "evidence_summary", "notebook", "plan"}
-    | {"recommended_action", "references", "standing"}
+    | {"recommended_action", "references", "quote", "opening", "lesson"}
 )
 
 Json = dict[str, Any]

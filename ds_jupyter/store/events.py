@@ -5,9 +5,12 @@ from typing import ClassVar, Literal
 from ds_jupyter.store.evidence import Campaign, Contract, EvaluationSummary, Idea, Judgement, Receipt, Trial
 from ds_jupyter.store.records import (
     Approve,
+    AttachedCell,
     Author,
+    Brief,
     Budget,
     Comment,
+    ControllerReport,
     Halt,
     JobEnding,
     Mode,
@@ -39,6 +42,7 @@ class Created(Event, type="quest.created"):
     goal: str
     workflow: str = "standard"
     scratch: bool = False
+    brief: Brief = Brief()
     seed_salt: str
     replay: str | None = None
 
@@ -78,7 +82,29 @@ class MailQueued(Event, type="mail.queued"):
     client_message_id: str | None = None
     conversation_id: str | None = None
     reply_to: str | None = None
+    quote: str = ""
     attachments: list[str] = []
+    cells: list[AttachedCell] = []
+
+
+class MailWithdrawn(Event, type="mail.withdrawn"):
+    id: str
+    source: str
+
+
+class ReportFiled(Event, type="report.filed"):
+    id: str
+    report: ControllerReport
+
+
+class CellChanged(Event, type="notebook.cell_changed"):
+    """`before` is None if the cell was inserted. The path is from the user's folder."""
+
+    notebook: str
+    cell: str
+    before: str | None
+    after: str
+    call: str
 
 
 class Posted(Event, type="thread.posted"):

@@ -74,8 +74,18 @@ def _mail(state: State, entry: Entry) -> None:
             state.mail_seqs[event.id] = entry.seq
             if state.halt != "paused":
                 state.halt = None
+            state.notebooks = list(dict.fromkeys([*state.notebooks, *(cell.notebook for cell in event.cells)]))
             _fresh_start(state)
+        case events.MailWithdrawn():
+            del state.unread[event.id]
+            state.withdrawn.append(event.id)
+        case events.ReportFiled():
+            state.reports[event.id] = event
+            state.talk.reports.append(event.id)
+        case events.CellChanged():
+            state.cell_call = event.call
         case events.Prompted():
+            state.talk.reports = []
             for id in event.mail:
                 state.unread[id].sent = True
         case events.Replied():

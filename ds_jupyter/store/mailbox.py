@@ -6,20 +6,23 @@ The journal is the truth. The file shows it, and any new entry in its `pending` 
 import hashlib
 import json
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 
 from ds_jupyter.errors import Damaged, DsError, NewerFormat, NotFound, explain_invalid
-from ds_jupyter.store.events import MailQueued
+from ds_jupyter.store.events import MailQueued, MailWithdrawn
 from ds_jupyter.store.files import fingerprint, locked, write_whole
+from ds_jupyter.store.records import AttachedCell
 from ds_jupyter.store.state import Mail, Message
 from ds_jupyter.store.store import Store
-from ds_jupyter.store.text import decode_text
+from ds_jupyter.store.text import decode_text, shorten
 from ds_jupyter.store.thread import message_of, with_status
 
 VERSION = 2
@@ -55,7 +58,7 @@ def _new_id(client_message_id: str | None) -> str:
     return "msg-" + hashlib.sha256(seed).hexdigest()[:16]
 
 
-def queue(store: Store, incoming: Incoming) -> Message:
+def queue(store: Store, incoming: Incoming, cells: Sequence[AttachedCell] = ()) -> Message:
     check_text(incoming.content, "message")
     own = None if incoming.client_message_id else incoming.message_id
     id = own or _new_id(incoming.client_message_id)
@@ -70,9 +73,30 @@ def queue(store: Store, incoming: Incoming) -> Message:
                     client_message_id=incoming.client_message_id,
                     conversation_id=incoming.conversation_id,
                     reply_to=incoming.reply_to_interaction_id,
+                    quote=_quote(store, incoming.reply_to_interaction_id or ""),
+                    cells=list(cells),
                     attachments=[item if isinstance(item, str) else json.dumps(item) for item in attachments],
                 )
             )
+    return sent(store, id)
+
+
+def _quote(store: Store, id: str) -> str:
+    """An outside program may name something of its own, which is kept but quotes nothing."""
+    numbered = re.fullmatch(r"(?:event|question)-([1-9]\d{0,11})", id)
+    seq = int(numbered[1]) if numbered else store.state.mail_seqs.get(id)
+    # A question is named just before it is recorded, and another writer may get in between.
+    near = map(message_of, islice(store.journal.entries(seq - 1), 20)) if seq else ()
+    return next((shorten(message.text, 300) for message in near if message and message.id == id), "")
+
+
+def withdraw(store: Store, id: str, source: str) -> Message:
+    with store.edit() as state:
+        mail = state.unread.get(id)
+        if mail and not mail.sent:
+            store.append(MailWithdrawn(id=id, source=source))
+        elif sent(store, id).status != "withdrawn":
+            raise DsError("The agent already has that message. Send another to take it back.")
     return sent(store, id)
 
 

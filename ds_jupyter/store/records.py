@@ -9,7 +9,7 @@ Approve = Literal["ask", "auto"]
 Author = Literal["user", "agent"]
 Halt = Literal["paused", "stopped", "completed"]
 JobEnding = Literal["completed", "failed", "terminated", "lost"]
-Permission = Literal["command", "write", "unsandboxed"]
+Permission = Literal["command", "write", "unsandboxed", "notebook", "kernel"]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
@@ -86,3 +86,29 @@ class Reply(Record):
 class Option(Record):
     label: str
     consequence: str = ""
+
+
+class Brief(Record):
+    """What the user said about a quest beside its goal."""
+
+    baseline: str = ""
+    references: str = ""
+    constraints: str = ""
+    paper: bool = False
+
+
+class AttachedCell(Record):
+    notebook: str = Field(description="From the user's folder")
+    cell: str
+    text: str = Field(description="Its source and outputs when it was attached")
+
+
+class ControllerReport(Record):
+    """An outside program's judgement of the quest."""
+
+    source: str = Field(default="controller", min_length=1, max_length=200)
+    status: str = Field(min_length=1, max_length=200)
+    recommended_action: str = Field(default="", max_length=2000)
+    blockers: list[Annotated[str, Field(max_length=2000)]] = Field(default=[], max_length=50)
+    evidence_summary: str = Field(default="", max_length=20_000)
+    generated_at: str | None = Field(default=None, max_length=64)

@@ -36,6 +36,7 @@ class Settings(Document):
     watchdog_seconds: Positive = Field(default=1800, description="Silence after which a job is overdue")
     kill_grace_seconds: Positive = Field(default=5, description="Time between SIGTERM and SIGKILL")
     slurm_poll_seconds: Positive = Field(default=10, description="Time between calls of `squeue`")
+    pause_on_shutdown: bool = Field(default=False, description="Pause working quests when Jupyter shuts down")
     sandbox: bool = Field(default=True, description="Confine commands that nobody approved")
     sandbox_network: bool = Field(default=True, description="Let sandboxed commands use the network")
     sandbox_writable: list[str] = Field(default=[], description="More folders that they may write")

@@ -5,9 +5,18 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from ds_jupyter.errors import NotFound
-from ds_jupyter.store.events import Answered, Asked, HeldOutOpened, JobCreated, JobEnded, MailQueued, Parked
+from ds_jupyter.store.events import (
+    Answered,
+    Asked,
+    HeldOutOpened,
+    JobCreated,
+    JobEnded,
+    MailQueued,
+    Parked,
+    ReportFiled,
+)
 from ds_jupyter.store.evidence import Campaign, Contract, EvaluationSummary, Idea, Judgement, Receipt, Trial
-from ds_jupyter.store.records import Approve, Budget, Halt, Mode, ModelChoice, Permission, Placement, ToolCall
+from ds_jupyter.store.records import Approve, Brief, Budget, Halt, Mode, ModelChoice, Permission, Placement, ToolCall
 
 
 class Part(BaseModel):
@@ -18,7 +27,8 @@ class Message(Part):
     """One entry of the thread."""
 
     id: str
-    role: Literal["user", "agent", "runtime"]
+    seq: int
+    role: Literal["user", "agent", "runtime", "controller"]
     kind: str
     text: str
     at: float
@@ -63,6 +73,7 @@ class Talk(Part):
     answers: dict[str, Answered] = {}
     approved: list[str] = []
     news: list[str] = []
+    reports: list[str] = []
     stage: str | None = None
     mode: Mode | None = None
     last_move: str = ""
@@ -120,6 +131,7 @@ class State(Part):
     goal: str = ""
     workflow: str = ""
     scratch: bool = False
+    brief: Brief = Brief()
     seed_salt: str = ""
     replay: str | None = None
     created_at: float = 0
@@ -143,7 +155,9 @@ class State(Part):
     unread: dict[str, Mail] = {}
     read_mail: list[Mail] = []
     mail_seqs: dict[str, int] = {}
+    withdrawn: list[str] = []
     questions: dict[str, Asked] = {}
+    reports: dict[str, ReportFiled] = {}
     recent: list[Message] = []
 
     jobs: dict[str, JobRecord] = {}
@@ -160,6 +174,9 @@ class State(Part):
     trials: dict[str, TrialRecord] = {}
     active_trials: list[str] = []
     applied: list[str] = []
+    # The notebooks that the user has attached cells from, and the call that last changed a cell.
+    notebooks: list[str] = []
+    cell_call: str = ""
 
     @property
     def contract(self) -> Contract | None:

@@ -1,6 +1,7 @@
 """Text files as people save them."""
 
 import codecs
+import difflib
 
 _MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
@@ -31,3 +32,8 @@ def is_text(content: bytes) -> bool:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def diff(before: str, after: str, name: str) -> str:
+    changes = difflib.unified_diff(before.splitlines(), after.splitlines(), f"a/{name}", f"b/{name}", lineterm="")
+    return "\n".join(changes) or f"{name}: no change to any line"

@@ -1,38 +1,48 @@
 """The thread: the events that a person reads as messages."""
 
+from typing import Literal
+
 from ds_jupyter.store import events
 from ds_jupyter.store.chain import Entry
 from ds_jupyter.store.state import Message, State
 
 
 def message_of(entry: Entry) -> Message | None:
-    id, at = f"event-{entry.seq}", entry.at
+    def said(role: Literal["user", "agent", "runtime", "controller"], kind: str, text: str, id: str = "") -> Message:
+        return Message(id=id or f"event-{entry.seq}", seq=entry.seq, role=role, kind=kind, text=text, at=entry.at)
+
     match event := entry.event:
         case events.MailQueued():
-            return Message(id=event.id, role="user", kind="message", text=event.text, at=at)
+            return said("user", "message", event.text, event.id)
         case events.Replied(reply=reply) if reply.text.strip():
-            kind = "progress" if reply.calls else "answer"
-            return Message(id=id, role="agent", kind=kind, text=reply.text.strip(), at=at)
+            return said("agent", "progress" if reply.calls else "answer", reply.text.strip())
         case events.Posted():
-            return Message(id=id, role=event.role, kind=event.kind, text=event.text, at=at)
+            return said(event.role, event.kind, event.text)
         case events.Asked():
             options = (f"{n}. {o.label}: {o.consequence}".rstrip(": ") for n, o in enumerate(event.options, 1))
             text = "\n".join(filter(None, [event.text, event.subject, *options]))
-            kind = "approval" if event.permission else "decision_request"
-            return Message(id=event.id, role="agent", kind=kind, text=text, at=at)
+            return said("agent", "approval" if event.permission else "decision_request", text, event.id)
         case events.Answered(choice=str(choice)):
-            text = f"{choice}: {event.note}" if event.note else choice
-            return Message(id=id, role="user", kind="answer", text=text, at=at)
+            return said("user", "answer", f"{choice}: {event.note}" if event.note else choice)
+        case events.ReportFiled(report=report):
+            lines = [f"Report from {report.source}: {report.status}", report.evidence_summary]
+            lines += ["\n".join(f"- Blocker: {blocker}" for blocker in report.blockers)]
+            lines += [report.recommended_action and f"Recommended: {report.recommended_action}"]
+            return said("controller", "report", "\n\n".join(filter(None, lines)))
+        case events.CellChanged():
+            verb = "Added a cell to" if event.before is None else "Changed a cell of"
+            return said("agent", "edit", f"{verb} {event.notebook}.")
         case events.Halted(halt="completed"):
-            return Message(id=id, role="agent", kind="milestone", text=event.reason, at=at)
+            return said("agent", "milestone", event.reason)
         case events.Halted() | events.Faulted():
-            return Message(id=id, role="runtime", kind="notice", text=event.reason, at=at)
+            return said("runtime", "notice", event.reason)
     return None
 
 
 def with_status(message: Message, state: State) -> Message:
     if message.kind == "message":
-        return message.model_copy(update={"status": "queued" if message.id in state.unread else "read"})
+        status = "queued" if message.id in state.unread else "withdrawn" if message.id in state.withdrawn else "read"
+        return message.model_copy(update={"status": status})
     if message.id in state.questions:
         return message.model_copy(update={"status": "open"})
     return message

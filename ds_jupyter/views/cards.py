@@ -2,15 +2,20 @@
 
 from ds_jupyter.agent import steering
 from ds_jupyter.agent.wake import wake
+from ds_jupyter.store import mailbox
 from ds_jupyter.store.events import Configured
 from ds_jupyter.store.files import fingerprint
+from ds_jupyter.store.fold import clock_runs
 from ds_jupyter.store.store import Store
 from ds_jupyter.views.evaluation_card import evaluation_card, results_card
 from ds_jupyter.views.job_card import job_card
+from ds_jupyter.views.overview_cards import digest_card, jobs_card, timeline_card
 from ds_jupyter.views.quest_card import next_mail_seq, quest_card
+from ds_jupyter.views.spend_card import usage_card
 from ds_jupyter.views.wire import Action, Card, CardRef
 
 _BUILDERS = {"quest": quest_card, "job": job_card, "evaluation": evaluation_card, "results": results_card}
+_BUILDERS |= {"jobs": jobs_card, "usage": usage_card, "digest": digest_card, "timeline": timeline_card}
 
 
 def build(store: Store, ref: CardRef) -> Card:
@@ -28,7 +33,11 @@ def stamp(store: Store, ref: CardRef) -> object | None:
         return None if ref.id in state.active_trials else (max(r.changed_seq for r in shown), len(state.contracts))
     if ref.kind == "quest" and ref.id and next_mail_seq(store, ref.id):
         return ref.id in state.unread
-    return None if state.active_jobs and ref.kind == "quest" else (state.seq, fingerprint(store.folder.draft_reply))
+    if ref.kind in ("quest", "jobs") and state.active_jobs:
+        return None
+    if ref.kind in ("usage", "digest"):
+        return state.seq, clock_runs(state) and int(store.clock())
+    return state.seq, ref.kind == "quest" and fingerprint(store.folder.draft_reply)
 
 
 def perform(store: Store, action: Action, note: str, source: str) -> None:
@@ -41,6 +50,8 @@ def perform(store: Store, action: Action, note: str, source: str) -> None:
             steering.resume(store, source, Configured(model=steering.model_now(store)))
         case "kill":
             steering.end_work(store, [action.target], "killed")
+        case "withdraw":
+            mailbox.withdraw(store, action.target, source)
         case "answer":
             steering.answer(store, action.value or note, action.target, source, note if action.value else "")
     wake(store)

@@ -178,7 +178,7 @@ def results_card(store: Store, ref: CardRef) -> Card:
     records = list(state.trials.values())
     blocks: list[Block] = [Text(text=results.statement(state))]
     if records:
-        blocks += [*_best_so_far(state), results_table(state, records)]
+        blocks += [*best_so_far(state), results_table(state, records)]
     return Card(
         ref=ref,
         title="Results",
@@ -192,7 +192,7 @@ def results_card(store: Store, ref: CardRef) -> Card:
     )
 
 
-def _best_so_far(state: State) -> list[Block]:
+def best_so_far(state: State) -> list[Block]:
     done = sorted((record for record in results.ranked(state) if record.judgement), key=lambda record: record.at)
     if not (done and state.contract and state.baseline and state.baseline.measured and state.baseline.judgement):
         return []

@@ -8,13 +8,14 @@ from ds_jupyter.agent.continuation import NO_MODEL, Status, status_of
 from ds_jupyter.errors import NotFound
 from ds_jupyter.research import results
 from ds_jupyter.store.events import Asked
+from ds_jupyter.store.records import Option
 from ds_jupyter.store.state import Message, State
 from ds_jupyter.store.store import Store
 from ds_jupyter.store.text import shorten
 from ds_jupyter.store.thread import message_of, with_status
-from ds_jupyter.views import units
 from ds_jupyter.views.evaluation_card import badge_of, findings, results_table
 from ds_jupyter.views.job_card import overview_bars
+from ds_jupyter.views.spend_card import spending
 from ds_jupyter.views.text import printable
 from ds_jupyter.views.wire import (
     Action,
@@ -50,23 +51,24 @@ def quest_card(store: Store, ref: CardRef) -> Card:
     if state.replay:
         blocks.append(Text(text=state.replay, style="notice", tone="active"))
     if not ref.id and (not state.scratch or state.talk.reply_seq):
-        blocks.append(Facts(items=_facts(state)))
+        blocks.append(Facts(items=_facts(state, store.clock())))
     blocks += _thread(store, ref.id, reason)
     blocks += [block for question in state.questions.values() for block in _question(question)]
-    asking = any(question.blocking for question in state.questions.values()) and not state.fault and not state.halt
-    if reason and status != "completed" and not asking:
+    if reason and status != "completed" and not is_asking(state):
         quiet = status == "waiting"
         blocks.append(Text(text=reason, style="muted" if quiet else "notice", tone="neutral" if quiet else "warn"))
     if status == "idle" and not state.talk.reply_seq and not state.scratch:
         blocks.append(Text(text=FIRST_REQUEST, style="muted" if reason == NO_MODEL else "notice"))
-    blocks += [*bars, *([] if ref.id else _results(state)), *_controls(status, asking)]
+    blocks += [*bars, *([] if ref.id else _results(state))]
+    if actions := controls(state, status):
+        blocks.append(Actions(actions=actions))
     judged = max((record.changed_seq for record in state.trials.values() if not record.active), default=0)
     settled = "active" if status in ("running", "waiting") else status
     return Card(
         ref=ref,
         title=state.title,
         subtitle=state.id,
-        badge=Cell(text=f"replay, {status}" if state.replay else status, tone=TONES.get(status, "neutral")),
+        badge=status_badge(state, status),
         blocks=blocks,
         milestone=f"{settled}/{judged}/{state.recent[-1].id if state.recent else ''}/{len(state.unread)}",
         finished=status in ("completed", "stopped") and not state.work,
@@ -103,25 +105,23 @@ def _remark(message: Message) -> Remark:
     return Remark(role=message.role, text=text, mark=message.status or "")
 
 
-def _facts(state: State) -> list[tuple[str, str]]:
-    usage, budget = state.usage, state.budget
-    facts = [("Mode", state.mode), ("Stage", state.stage)]
-    if state.replay:
-        return [*facts, ("Runs", str(usage.runs))]
+def _facts(state: State, now: float) -> list[tuple[str, str]]:
+    model = ("Model", state.model.name if state.model else "none")
+    return [("Mode", state.mode), ("Stage", state.stage), model, *((s.name, s.text) for s in spending(state, now))]
 
-    def spent(used: str, limit: str | None) -> str:
-        return f"{used} of {limit}" if limit else used
 
-    tokens = f"{'about ' if usage.estimated_tokens else ''}{units.amount(usage.tokens)}"
-    cost = f"${usage.cost or 0:.2f}" if usage.cost is not None or not usage.model_calls else "unknown"
-    return [
-        *facts,
-        ("Model", state.model.name if state.model else "none"),
-        ("Time", spent(units.duration(usage.seconds), units.duration(budget.seconds) if budget.seconds else None)),
-        ("Tokens", spent(tokens, units.amount(budget.tokens) if budget.tokens else None)),
-        ("Cost", spent(cost, f"${budget.cost:g}" if budget.cost else None)),
-        ("Runs", spent(str(usage.runs), str(budget.runs) if budget.runs else None)),
-    ]
+def status_badge(state: State, status: Status) -> Cell:
+    return Cell(text=f"replay, {status}" if state.replay else status, tone=TONES.get(status, "neutral"))
+
+
+def is_asking(state: State) -> bool:
+    return any(question.blocking for question in state.questions.values()) and not state.fault and not state.halt
+
+
+def draft_of(store: Store) -> str:
+    with suppress(FileNotFoundError):
+        return store.folder.draft_reply.read_text(encoding="utf-8").strip()
+    return ""
 
 
 def _thread(store: Store, since: str, reason: str) -> list[Block]:
@@ -129,38 +129,42 @@ def _thread(store: Store, since: str, reason: str) -> list[Block]:
     start = next((index for index, message in enumerate(state.recent) if message.id == since), 0)
     messages = [with_status(message, state) for message in state.recent[start:] if message.id not in state.questions]
     remarks = [_remark(message) for message in messages if message.role != "runtime" or message.text != reason]
-    with suppress(FileNotFoundError):
-        if draft := store.folder.draft_reply.read_text(encoding="utf-8").strip():
-            remarks.append(Remark(role="agent", text=draft[-4000:], mark="writing"))
+    if draft := draft_of(store):
+        remarks.append(Remark(role="agent", text=draft[-4000:], mark="writing"))
     blocks: list[Block] = []
     if earlier := remarks[:-REMARKS]:
         blocks.append(Section(key="earlier", title="Earlier messages", blocks=[Thread(remarks=earlier)]))
     return [*blocks, Thread(remarks=remarks[-REMARKS:])] if remarks else []
 
 
-def _question(question: Asked) -> list[Block]:
-    def choice(label: str, value: str, primary: bool = False) -> Action:
-        return Action(label=label, verb="answer", target=question.id, value=value, primary=primary)
+def choices(question: Asked) -> list[tuple[Option, str]]:
+    """Each with the answer that picks it."""
+    if not question.permission:
+        return [(option, str(number)) for number, option in enumerate(question.options, 1)]
+    labels = {"always": "Allow"} if question.permission == "unsandboxed" else {"once": "Allow once", "always": "Always"}
+    return [(Option(label=label), value) for value, label in (labels | {"refuse": "Refuse"}).items()]
 
-    blocks: list[Block] = [Text(text=question.text, style="notice", tone="warn")]
+
+def subject_language(question: Asked) -> Literal["diff", "shell"]:
+    return "diff" if question.permission in ("write", "notebook") else "shell"
+
+
+def _question(question: Asked) -> list[Block]:
+    buttons = [
+        Action(label=shorten(option.label, 40), verb="answer", target=question.id, value=value, primary=not number)
+        for number, (option, value) in enumerate(choices(question))
+    ]
+    asked = Text(text=question.text, style="notice", tone="warn")
     if question.permission:
-        language: Literal["diff", "shell"] = "diff" if question.permission == "write" else "shell"
-        blocks.append(Code(text=printable(question.subject), language=language))
-        once_only = question.permission == "unsandboxed"
-        yes = (
-            [choice("Allow", "always", True)]
-            if once_only
-            else [choice("Allow once", "once", True), choice("Always", "always")]
-        )
-        blocks.append(Actions(actions=[*yes, choice("Refuse", "refuse")], note_prompt="Why, if you refuse"))
         return [
-            *blocks,
+            asked,
+            Code(text=printable(question.subject), language=subject_language(question)),
+            Actions(actions=buttons, note_prompt="Why, if you refuse"),
             Text(text="Or: `%ds answer once`, `%ds answer always`, `%ds answer refuse REASON`", style="muted"),
         ]
-    numbered = list(enumerate(question.options, 1))
-    blocks += [Text(text=f"{n}. {option.label}: {option.consequence}".rstrip(": ")) for n, option in numbered]
-    buttons = [choice(shorten(option.label, 40), str(n), n == 1) for n, option in numbered]
-    return [*blocks, Actions(actions=[*buttons, choice("Send", "")], note_prompt="Or answer in your own words")]
+    options = [Text(text=f"{n}. {option.label}: {option.consequence}".rstrip(": ")) for option, n in choices(question)]
+    buttons.append(Action(label="Send", verb="answer", target=question.id))
+    return [asked, *options, Actions(actions=buttons, note_prompt="Or answer in your own words")]
 
 
 def _results(state: State) -> list[Block]:
@@ -185,15 +189,15 @@ def _results(state: State) -> list[Block]:
     return [results_table(state, records[-TRIALS:], words=False), *(more if len(records) > TRIALS else []), *sections]
 
 
-def _controls(status: Status, asking: bool) -> list[Block]:
+def controls(state: State, status: Status) -> list[Action]:
     pause, stop = Action(label="Pause", verb="pause"), Action(label="Stop", verb="stop")
     resume = Action(label="Resume", verb="resume")
     by_status = {
         "running": [pause, stop],
         "waiting": [pause, stop],
         # Only an answer moves a question along.
-        "blocked": [stop] if asking else [resume, stop],
+        "blocked": [stop] if is_asking(state) else [resume, stop],
         "paused": [resume, stop],
         "stopped": [resume],
     }
-    return [Actions(actions=by_status[status])] if status in by_status else []
+    return by_status.get(status, [])

@@ -95,9 +95,7 @@ class Thread(Wire):
 class Action(Wire):
     label: str
     verb: Literal["pause", "resume", "stop", "kill", "answer", "withdraw", "replay"]
-    target: str = Field(
-        default="", description="A job, question or message; replay: play, pause, step, seek, speed"
-    )
+    target: str = Field(default="", description="A job, question or message; replay: play, pause, step, seek, speed")
     value: str = Field(default="", description="The answer; for replay: 1 or -1 steps, a position, or a speed")
     primary: bool = False
 

@@ -1,12 +1,12 @@
 """The agent's tools. Each is defined once, as a typed function, whoever calls it."""
 
-from ds_jupyter.agent.tools import evidence, files, shell, talk
+from ds_jupyter.agent.tools import evidence, files, notebook, shell, talk
 from ds_jupyter.agent.tools.tool import Tool
 
 # A stage adds its tools at the end, so that what a provider has cached stays a prefix.
 _BY_STAGE = {
     "baseline": [
-        *(files.read_file, files.write_file, files.edit_file, files.view_image, shell.bash_exec),
+        *(files.read_file, files.write_file, files.edit_file, files.view_image, shell.bash_exec, notebook.notebook),
         *(talk.interact, talk.wait, talk.complete_quest, evidence.confirm_baseline, evidence.waive_baseline),
     ],
     "experiment": [

@@ -4,12 +4,10 @@ import os
 from pathlib import Path
 
 from ds_jupyter.errors import DsError
-from ds_jupyter.jobs import sandbox
 from ds_jupyter.research import ideas, workspaces
+from ds_jupyter.research.hidden import check_not_hidden
 from ds_jupyter.store.environment import Environment
 from ds_jupyter.store.store import Store
-
-_NOT_FILES = tuple(map(Path, ("/proc", "/sys", "/dev")))
 
 
 def workspace_name(store: Store, given: str | None) -> str:
@@ -32,11 +30,7 @@ def readable(store: Store, workspace: str, path: str) -> Path:
     environment = Environment.load(store.folder, store.state.environment)
     project = environment.project(store.folder)
     real = Path(os.path.realpath(named))
-    private = [*_NOT_FILES, *sandbox.private_paths(store.folder, project, environment.variables)]
-    if any(real.is_relative_to(place) for place in workspaces.held_out_paths(store)):
-        raise DsError(f"{path} is held-out data, which stays closed until the end.")
-    if any(real.is_relative_to(place) and not store.folder.root.is_relative_to(place) for place in private):
-        raise DsError(f"{path} is private: it may hold the user's keys.")
+    check_not_hidden(store, real, path)
     # The user's own links lead where the user wants; the agent's could lead anywhere.
     areas = [store.folder.root, project, Path(environment.python).parent.parent]
     first_hop = _through_links(named, store.folder.root)
@@ -44,6 +38,15 @@ def readable(store: Store, workspace: str, path: str) -> Path:
         neighbours = (link.resolve() for link in store.folder.worktrees.iterdir() if link.is_symlink())
         if not any(real.is_relative_to(neighbour) for neighbour in neighbours):
             raise DsError(f"{path} is outside the project. Use bash_exec if you need to look there.")
+    return real
+
+
+def users_notebook(store: Store, named: Path, attached: list[Path]) -> Path:
+    """One in the user's folder, or one from which they have attached a cell."""
+    real = Path(os.path.realpath(named)) if "\0" not in str(named) else named
+    if real not in attached and not real.is_relative_to(workspaces.project(store).resolve()):
+        raise DsError(f"{named.name} is outside the project. The user can attach one of its cells to a message.")
+    check_not_hidden(store, real, named.name)
     return real
 
 

@@ -17,7 +17,12 @@ from ds_jupyter.store.fold import subject_digest
 from ds_jupyter.store.records import Option, Permission
 from ds_jupyter.store.store import Store
 
-_QUESTIONS: dict[Permission, str] = {"command": "May the agent run this?", "write": "May the agent make this change?"}
+_QUESTIONS: dict[Permission, str] = {
+    "command": "May the agent run this?",
+    "write": "May the agent make this change?",
+    "notebook": "May the agent make this change to your notebook?",
+    "kernel": "May the agent run this cell in your kernel? It runs with your rights, outside the sandbox.",
+}
 
 
 class Park(Exception):
@@ -65,7 +70,7 @@ class Context:
             )
         if self.direct:
             return False
-        if continuation.asks_first(state) and permission not in state.allowed:
+        if (continuation.asks_first(state) or permission == "kernel") and permission not in state.allowed:
             raise self._approval(permission, _QUESTIONS[permission], subject)
         chosen = state.approve == "auto" or {"unsandboxed", "command"} & set(state.allowed)
         if permission == "command" and not chosen and (why := sandbox.unavailable()):

@@ -1,7 +1,5 @@
 """Tools for files."""
 
-import difflib
-import hashlib
 import os
 from pathlib import Path
 from typing import Annotated
@@ -11,9 +9,8 @@ from ds_jupyter.agent.tools.context import Context
 from ds_jupyter.agent.tools.tool import about, tool
 from ds_jupyter.errors import DsError
 from ds_jupyter.store.events import ToolReturned
-from ds_jupyter.store.files import write_whole
-from ds_jupyter.store.images import IMAGE_LIMIT, image_type
-from ds_jupyter.store.text import decode_text, encoding_of, is_text, shorten
+from ds_jupyter.store.images import IMAGE_LIMIT, image_type, keep_image
+from ds_jupyter.store.text import decode_text, diff, encoding_of, is_text, shorten
 
 Workspace = Annotated[str | None, about("Default: the current one")]
 READ_LIMIT, REPLY_LIMIT = 4 << 20, 20_000
@@ -80,13 +77,9 @@ def view_image(context: Context, path: str, workspace: Workspace = None) -> Tool
     """Look at a PNG, JPEG, GIF or WebP file."""
     store = context.store
     content = _read(bounds.readable(store, bounds.workspace_name(store, workspace), path), path, IMAGE_LIMIT + 1)
-    kind = image_type(content)
-    if not kind or len(content) > IMAGE_LIMIT:
+    if not image_type(content) or len(content) > IMAGE_LIMIT:
         raise DsError(f"{path} is not a PNG, JPEG, GIF or WebP image of at most {IMAGE_LIMIT >> 20} MB.")
-    # Kept as it was seen, so that the conversation is the same when it is rebuilt.
-    copy = store.folder.image(f"{hashlib.sha256(content).hexdigest()[:16]}.{kind}")
-    write_whole(copy, content)
-    return ToolReturned(text=f"The image {path} is attached.", image=store.folder.relative(copy))
+    return ToolReturned(text=f"The image {path} is attached.", image=keep_image(store.folder, content))
 
 
 def _read(real: Path, path: str, most: int) -> bytes:
@@ -104,10 +97,7 @@ def _save(context: Context, workspace: str, path: str, before: bytes, text: str,
     real = bounds.writable(context.store, workspace, path)
     if content == before and real.exists():
         return f"{path} already has that content (workspace {workspace})."
-    changes = difflib.unified_diff(
-        decode_text(before).splitlines(), text.splitlines(), f"a/{path}", f"b/{path}", lineterm=""
-    )
-    context.permit("write", "\n".join(changes) or f"{path}: no change to any line")
+    context.permit("write", diff(decode_text(before), text, path))
     with open(bounds.open_exactly(real, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), "wb") as file:
         file.write(content)
     contract = context.store.state.contract

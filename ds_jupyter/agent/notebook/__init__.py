@@ -1,0 +1,1 @@
+"""The agent's way into the notebooks that the user has open."""

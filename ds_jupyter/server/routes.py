@@ -1,0 +1,22 @@
+"""The route table."""
+
+from ds_jupyter.server import handlers, sidebar_handlers
+from ds_jupyter.server.socket import Socket
+
+_QUEST = r"/api/quests/([^/]+)"
+ROUTES = [
+    (r"/api/quests", handlers.Quests),
+    (_QUEST, handlers.OneQuest),
+    (rf"{_QUEST}/events", handlers.Events),
+    (rf"{_QUEST}/results", handlers.Results),
+    (rf"{_QUEST}/chat", handlers.Messages),
+    (rf"{_QUEST}/control", handlers.Controls),
+    (rf"{_QUEST}/action", handlers.CardActions),
+    (rf"{_QUEST}/settings", handlers.Adjustments),
+    (rf"{_QUEST}/reports", handlers.Reports),
+    (rf"{_QUEST}/thread", sidebar_handlers.Thread),
+    (rf"{_QUEST}/seen", sidebar_handlers.Marks),
+    (r"/api/ds/jobs", sidebar_handlers.CellJobs),
+    (r"/api/ds/setup", sidebar_handlers.ModelSetup),
+    (r"/api/ds/socket", Socket),
+]

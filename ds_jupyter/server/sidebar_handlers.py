@@ -1,0 +1,79 @@
+"""The routes that only the lab extension needs."""
+
+from jupyter_server.auth.decorator import authorized
+from pydantic import BaseModel, Field
+from tornado import web
+
+from ds_jupyter.agent import models
+from ds_jupyter.agent.founding import WORKFLOWS
+from ds_jupyter.agent.steering import AUTONOMOUS_BUDGET
+from ds_jupyter.quest import Quest
+from ds_jupyter.server.handler import Handler, executes
+from ds_jupyter.server.subjects import card_update
+from ds_jupyter.store import marks
+from ds_jupyter.views import cards, panels, places, thread_pages
+from ds_jupyter.views.protocol import CellJob, Seen, Setup, SetupChange
+
+
+class Window(BaseModel):
+    before: int | None = Field(default=None, ge=1)
+    after: int | None = Field(default=None, ge=0)
+
+
+class Thread(Handler):
+    @web.authenticated
+    @authorized
+    async def get(self, name: str) -> None:
+        await self.respond(lambda: thread_pages.page(self.store(name), self.root, **dict(self.query(Window))))
+
+
+class Marks(Handler):
+    @web.authenticated
+    @authorized
+    async def post(self, name: str) -> None:
+        def mark() -> object:
+            state = self.store(name).state
+            marks.mark_seen(state.uid, min(self.body(Seen).seq, state.seq))
+            return {"ok": True}
+
+        await self.respond(mark)
+
+
+class CellJobs(Handler):
+    @web.authenticated
+    @executes
+    async def post(self) -> None:
+        def run() -> object:
+            cell = self.body(CellJob)
+            folder = places.real_path(self.root, cell.folder)
+            job = Quest.scratch(folder, self.python_of(cell.kernel)).run("python", script=cell.source, folder=folder)
+            return card_update(job.store, cards.build(job.store, job.ref), self.root, static=True)
+
+        await self.respond(run)
+
+
+class ModelSetup(Handler):
+    @web.authenticated
+    @authorized
+    async def get(self) -> None:
+        await self.respond(_setup)
+
+    @web.authenticated
+    @executes
+    async def post(self) -> None:
+        def change() -> object:
+            models.set_up(**dict(self.body(SetupChange)))
+            return _setup()
+
+        await self.respond(change)
+
+
+def _setup() -> Setup:
+    chosen = models.choose(None, None)
+    return Setup(
+        model=chosen.name if chosen else None,
+        base_url=chosen.base_url if chosen else None,
+        key_names=list(models.KEY_NAMES),
+        workflows=list(WORKFLOWS),
+        autonomous_limits=panels.limits_of(AUTONOMOUS_BUDGET),
+    )

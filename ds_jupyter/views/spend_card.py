@@ -1,0 +1,57 @@
+"""What a quest has spent, against its budgets."""
+
+from dataclasses import dataclass
+
+from ds_jupyter.store.state import State
+from ds_jupyter.store.store import Store
+from ds_jupyter.views import units
+from ds_jupyter.views.wire import Bar, Bars, Block, Card, CardRef, Cell, Facts
+
+
+@dataclass(frozen=True)
+class Spend:
+    name: str
+    text: str
+    share: float | None
+
+
+def spending(state: State, now: float) -> list[Spend]:
+    usage, budget = state.usage, state.budget
+
+    def spend(name: str, used: float, text: str, limit: float | None, limit_text: str) -> Spend:
+        return Spend(name, f"{text} of {limit_text}" if limit else text, used / limit if limit else None)
+
+    tokens = f"{'about ' if usage.estimated_tokens else ''}{units.amount(usage.tokens)}"
+    cost = f"${usage.cost or 0:.2f}" if usage.cost is not None or not usage.model_calls else "unknown"
+    return [
+        spend(
+            "Time", usage.seconds, units.duration(usage.seconds), budget.seconds, units.duration(budget.seconds or 0)
+        ),
+        spend("Tokens", usage.tokens, tokens, budget.tokens, units.amount(budget.tokens or 0)),
+        spend("Cost", usage.cost or 0, cost, budget.cost, f"${budget.cost or 0:g}"),
+        spend("Runs", usage.runs, str(usage.runs), budget.runs, str(budget.runs)),
+    ]
+
+
+def spend_blocks(state: State, now: float) -> list[Block]:
+    spent = spending(state, now)
+    bars = [
+        Bar(label=s.name, fraction=min(s.share, 1), detail=s.text, tone="warn" if s.share >= 0.9 else "neutral")
+        for s in spent
+        if s.share is not None
+    ]
+    facts = [(s.name, s.text) for s in spent if s.share is None]
+    facts += [("Model calls", str(state.usage.model_calls)), ("Model", state.model.name if state.model else "none")]
+    return [*([Bars(bars=bars)] if bars else []), Facts(items=facts)]
+
+
+def usage_card(store: Store, ref: CardRef) -> Card:
+    state = store.state
+    return Card(
+        ref=ref,
+        title="Spend",
+        badge=Cell(text=state.mode, tone="neutral"),
+        blocks=spend_blocks(state, store.clock()),
+        milestone=str(state.usage.model_calls),
+        finished=state.halt is not None,
+    )

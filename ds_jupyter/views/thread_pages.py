@@ -1,0 +1,94 @@
+"""The thread, a page at a time. A page costs the same however long the journal is."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from ds_jupyter.agent import controllers
+from ds_jupyter.store import events
+from ds_jupyter.store.chain import Entry
+from ds_jupyter.store.records import ToolCall
+from ds_jupyter.store.store import Store
+from ds_jupyter.store.text import diff, shorten
+from ds_jupyter.store.thread import message_of
+from ds_jupyter.views import places
+from ds_jupyter.views.protocol import CellChange, Item, ThreadPage
+from ds_jupyter.views.text import printable
+
+EVENTS, LEAST_MESSAGES, MOST_EVENTS = 100, 15, 600
+DETAIL_LIMIT = 4000
+
+
+def page(store: Store, root: Path, *, before: int | None = None, after: int | None = None) -> ThreadPage:
+    end = store.state.seq
+
+    def items(first: int, last: int) -> list[Item]:
+        entries = islice(store.journal.entries(first - 1), max(last - first + 1, 0))
+        return [item for entry in entries for item in _items(entry, store, root)]
+
+    if after is not None:
+        last = min(after + MOST_EVENTS, end)
+        return ThreadPage(items=items(after + 1, last), first=min(after, end) + 1, last=last)
+    last = end if before is None else min(before - 1, end)
+    first, found = last + 1, list[Item]()
+    while first > 1 and last - first < MOST_EVENTS and sum(i.kind != "activity" for i in found) < LEAST_MESSAGES:
+        found = [*items(max(first - EVENTS, 1), first - 1), *found]
+        first = max(first - EVENTS, 1)
+    return ThreadPage(items=found, first=first, last=last)
+
+
+def _items(entry: Entry, store: Store, root: Path) -> Iterator[Item]:
+    blank: dict[str, Any] = {"seq": entry.seq, "at": entry.at, "detail": "", "failed": False, "quote": ""}
+    blank |= {"reply_to": None, "attachments": [], "withdraws": None, "file": None, "change": None}
+
+    def activity(number: int, text: str, detail: str = "", **more: object) -> Item:
+        fields = {"id": f"event-{entry.seq}-{number}", "role": "agent", "kind": "activity", "text": _line(text)}
+        return Item.model_validate(blank | fields | {"detail": printable(shorten(detail, DETAIL_LIMIT))} | more)
+
+    event = entry.event
+    if message := message_of(entry):
+        yield Item.model_validate(blank | message.model_dump() | _particulars(event, store, root))
+    match event:
+        case events.Replied():
+            yield from (activity(number, *_call(call)) for number, call in enumerate(event.reply.calls))
+        case events.ToolReturned():
+            yield activity(0, f"→ {event.text}", event.text * ("\n" in event.text), failed=event.outcome != "ok")
+        case events.MailWithdrawn():
+            yield activity(0, "", role="user", kind="withdrawal", withdraws=event.id)
+
+
+def _particulars(event: events.Event, store: Store, root: Path) -> dict[str, object]:
+    match event:
+        case events.MailQueued():
+            names = [name.rpartition("/")[2] for name in event.attachments]
+            names += [f"a cell of {cell.notebook}" for cell in event.cells]
+            return {"reply_to": event.reply_to, "quote": event.quote, "attachments": names}
+        case events.Asked() if event.permission:
+            return {"text": event.text, "detail": printable(event.subject)}
+        case events.ReportFiled():
+            return {"file": f"{controllers.place_of(event)}.md"}
+        case events.CellChanged():
+            change = CellChange(
+                notebook=None if store.state.replay else places.in_project(root, store, event.notebook),
+                cell=event.cell,
+                before=event.before,
+                after=event.after,
+                diff=diff(event.before or "", event.after, event.notebook),
+            )
+            return {"change": change}
+    return {}
+
+
+def _call(call: ToolCall) -> tuple[str, str]:
+    with suppress(ValueError, AttributeError, RecursionError):
+        arguments = json.loads(call.arguments).items()
+        words = [value for _, value in arguments if isinstance(value, str) and "\n" not in value]
+        return " ".join([call.name, *words[:2]]), "\n".join(f"{name}: {value}" for name, value in arguments)
+    return call.name, call.arguments
+
+
+def _line(text: str) -> str:
+    return printable(shorten(text.strip().partition("\n")[0], 160))
