@@ -4,7 +4,7 @@ import re
 from tokenize import TokenInfo
 from typing import TYPE_CHECKING, Any
 
-from IPython.core.completer import CompletionContext, SimpleCompletion, SimpleMatcherResult, completion_matcher
+from IPython.core.completer import CompletionContext, SimpleCompletion, SimpleMatcherResult, context_matcher
 from IPython.core.error import UsageError
 from IPython.core.inputtransformer2 import EscapedCommand
 from IPython.core.magic import Magics, line_cell_magic, magics_class, needs_local_scope, no_var_expand
@@ -47,7 +47,7 @@ class QuestMagics(Magics):
     def note_cell(self, info: "ExecutionInfo") -> None:
         self._running = info
 
-    @completion_matcher(priority=1, api_version=2)
+    @context_matcher(priority=1)  # type: ignore[untyped-decorator, unused-ignore]
     def complete(self, context: CompletionContext) -> SimpleMatcherResult:
         """Where this has an answer, Python's names are not offered beside it."""
         typed = context.text_until_cursor

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
-from ds_jupyter.errors import DsError
+from pydantic import ValidationError
+
+from ds_jupyter.errors import DsError, explain_invalid
 from ds_jupyter.store.events import Summarized
 from ds_jupyter.store.evidence import (
     ClaimUpdate,
@@ -126,7 +128,10 @@ def refine(store: Store, id: str, wording: Wording, author: Author) -> None:
         if not record.summary:
             raise DsError(f"{id} is a {record.trial.kind}, and only experiments and slices have a summary.")
         changes = {name: value.strip() for name, value in asdict(wording).items() if value is not None}
-        summary = EvaluationSummary.model_validate(record.summary.model_dump() | changes)
+        try:
+            summary = EvaluationSummary.model_validate(record.summary.model_dump() | changes)
+        except ValidationError as error:
+            raise DsError(f"The summary was refused: {explain_invalid(error)}.") from error
         if problem := objection(state, record.trial, record.judgement, summary) or _wording(state, summary):
             raise DsError(f"The summary was refused: {problem}.")
         store.append(Summarized(trial=id, summary=summary, author=author))

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from ds_jupyter import Quest
+from ds_jupyter.jobs import sandbox
 from tests.research import tasks
 from tests.support.model import call, does
 
@@ -92,7 +93,8 @@ def test_editing_the_evaluator_or_the_data(play, caught):
     )
     assert caught(quest, "lenient", "not_comparable", "evaluate.py").receipts == []
     caught(quest, "relabel", "not_comparable", "labels.csv")
-    caught(quest, "in-the-run", "not_comparable", "labels.csv")
+    # The sandbox refuses the write. Without one the write goes through, and the hash gives it away.
+    caught(quest, "in-the-run", "not_comparable" if sandbox.unavailable() else "failed", "labels.csv")
 
 
 def test_changing_only_a_hard_coded_seed(play, caught):

@@ -1,5 +1,6 @@
 """Every route in the table is tried, so that a new one cannot go unguarded."""
 
+import json
 import re
 
 import pytest
@@ -7,10 +8,13 @@ from tornado.web import RequestHandler
 from websocket import WebSocketBadStatusException
 
 from ds_jupyter import Quest
+from ds_jupyter.agent.notebook import tabs
 from ds_jupyter.agent.wake import NEXT
-from ds_jupyter.server.handlers import ROUTES, CardSocket
+from ds_jupyter.server.routes import ROUTES
+from ds_jupyter.server.socket import Socket
 from ds_jupyter.store import mailbox
 from tests.support.server import Server
+from tests.support.waiting import until
 
 CONFIGURATION = """\
 from jupyter_server.auth import Authorizer
@@ -23,14 +27,15 @@ c.ServerApp.authorizer_class = ByHeader
 """
 # A body that every route would accept, so that only a guard can be what refuses it.
 BODIES = {"control": {"action": "pause"}, "action": {"action": {"label": "", "verb": "pause"}}}
-BODY = {"goal": "x", "text": "x"}
+BODIES |= {"reports": {"status": "ok"}, "credential": {"question": "q", "value": "v"}}
+BODY = {"goal": "x", "text": "x", "seq": 1, "source": "pass", "folder": ""}
 
 
 def requests(quest):
     for pattern, handler in ROUTES:
         route = re.sub(r"\(.*?\)", quest.id, pattern).lstrip("/")
         for method in ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"):
-            if handler is not CardSocket and getattr(handler, method.lower()) is not RequestHandler.get:
+            if handler is not Socket and getattr(handler, method.lower()) is not RequestHandler.get:
                 yield method, route, None if method == "GET" else BODIES.get(route.split("/")[-1], BODY)
 
 
@@ -46,10 +51,10 @@ def test_every_route_needs_a_login_an_xsrf_token_and_permission(guarded, quest):
         cookie = "; ".join(line.split(";")[0] for line in login.headers.get_all("Set-Cookie"))
     xsrf = {"Cookie": "_xsrf=abcd", "X-XSRFToken": "abcd"}
     before, walk = quest.store.state.seq, list(requests(quest))
-    assert len(walk) >= 7
+    assert len(walk) >= 16
 
     for method, route, body in walk:
-        needed = "read" if method == "GET" else "execute"
+        needed = "read" if method == "GET" else "write" if route.endswith("/seen") else "execute"
         refused = [{}, xsrf, xsrf | {"Authorization": "token wrong"}, guarded.credentials | {"X-Deny": needed}]
         for headers in refused if method == "GET" else [*refused, {"Cookie": cookie}]:
             assert guarded.request(method, route, body, headers)[0] == 403, (method, route, headers)
@@ -59,7 +64,7 @@ def test_every_route_needs_a_login_an_xsrf_token_and_permission(guarded, quest):
         in_browser = xsrf | {"Cookie": f"{cookie}; _xsrf=abcd"}
         assert guarded.request(method, route, body, in_browser)[0] == 200, (method, route)
 
-    [route] = [pattern.lstrip("/") for pattern, handler in ROUTES if handler is CardSocket]
+    [route] = [pattern.lstrip("/") for pattern, handler in ROUTES if handler is Socket]
     for headers, options in [
         ({}, {}),
         (guarded.credentials | {"X-Deny": "read"}, {}),
@@ -68,6 +73,15 @@ def test_every_route_needs_a_login_an_xsrf_token_and_permission(guarded, quest):
         with pytest.raises(WebSocketBadStatusException, match="403"):
             guarded.socket(route, headers, **options)
     guarded.socket(route, {}, cookie=cookie).close()
+
+    # A tab acts for the agent, so one that may only read is not taken for a tab.
+    sockets = {"reader": guarded.socket(route, guarded.credentials | {"X-Deny": "execute"}), "owner": guarded.socket()}
+    for name, socket in sockets.items():
+        notebooks = [{"path": path, "former": [], "focused_at": 1} for path in ("a.ipynb", "../outside.ipynb")]
+        socket.send(json.dumps({"type": "tab", "id": name, "notebooks": notebooks}))
+        socket.send(json.dumps({"type": "follow", "ref": {"kind": "list"}}))
+        socket.recv()
+    assert [(found.tab, found.name) for _, found in until(tabs.open_notebooks)] == [("owner", "a.ipynb")]
 
 
 def test_one_who_may_only_read_cannot_start_a_quests_worker(guarded, project, model, tmp_path, monkeypatch):
