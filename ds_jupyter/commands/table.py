@@ -12,14 +12,14 @@ from typing import Any, NoReturn
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from ds_jupyter.commands import evidence, jobs, quests, setup
+from ds_jupyter.commands import archive, evidence, jobs, quests, setup
 from ds_jupyter.commands.command import QUEST, Command, Door, Option, Outcome
 from ds_jupyter.errors import DsError, explain_invalid, explain_os_error
 from ds_jupyter.jobs.launch import shell_line
 from ds_jupyter.store import index, secrets, settings
 from ds_jupyter.views.text import table_text
 
-GROUPS = {"Quests": quests.COMMANDS, "Jobs": jobs.COMMANDS, "Evidence": evidence.COMMANDS, "Set-up": setup.COMMANDS}
+GROUPS = {"Quests": quests.COMMANDS, "Jobs": jobs.COMMANDS, "Evidence": evidence.COMMANDS, "Sharing": archive.COMMANDS, "Set-up": setup.COMMANDS}
 COMMANDS = {command.name: command for group in GROUPS.values() for command in group}
 HELP_WORDS = ("help", "--help", "-h")
 

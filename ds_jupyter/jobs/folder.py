@@ -19,8 +19,10 @@ BLOCK = 1 << 16
 
 
 class JobFolder:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, as_of: float | None = None) -> None:
         self.root = root
+        # For a job that is still going at a replay's playhead: the time in the recording.
+        self.as_of = as_of
         # Written by whoever launches or stops the job.
         self.spec = root / "spec.json"
         self.stop = root / "stop.json"
@@ -46,6 +48,8 @@ class JobFolder:
         # Written by readers.
         self.reading = root / "progress.json"
         self.manifest = root / "outputs.json"
+        # Written by an export: what the job drew outside `output`.
+        self.pictures = root / "pictures"
 
     def stop_request(self) -> "dict[str, Any] | None":
         """On a full disk only an empty stop file can be made, and it counts too."""
@@ -59,8 +63,10 @@ class JobFolder:
 def read_note(path: Path) -> "dict[str, Any] | None":
     """One of a job's small JSON files, or None if it is not there (or did not survive a power cut)."""
     try:
-        note: dict[str, Any] = json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+        note = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError, RecursionError):
+        return None
+    if not isinstance(note, dict) or not isinstance(note.get("version", VERSION), int):
         return None
     if note.get("version", VERSION) > VERSION:
         raise NewerFormat(path, note["version"], VERSION)

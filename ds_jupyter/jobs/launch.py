@@ -61,13 +61,15 @@ def next_id(state: State) -> str:
 
 def launch(store: Store, job: JobCreated, setting: Setting) -> str:
     """Record the job and start it. An empty id takes the next number; an id that exists starts nothing."""
+    store.require_live()
     executor = EXECUTORS[job.placement.on]
     executor.check(job.placement)
     variables = job_variables(
         store.folder,
         setting.environment,
         author=job.author,
-        granted=[*store.state.granted, *load_settings().grant],
+        # A rerun's code is somebody else's, and the user granted nothing to that.
+        granted=[] if store.folder.rerun.exists() else [*store.state.granted, *load_settings().grant],
         layered=setting.layered,
         imports=setting.imports,
     )

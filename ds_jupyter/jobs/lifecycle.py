@@ -22,6 +22,8 @@ _folder_at = lru_cache(maxsize=256)(JobFolder)
 
 
 def folder_of(store: Store, id: str) -> JobFolder:
+    if store.reel and id in store.state.active_jobs:
+        return JobFolder(store.folder.job(id), as_of=store.clock())
     return _folder_at(store.folder.job(id))
 
 
@@ -32,7 +34,7 @@ def executor_of(job: JobRecord) -> Executor:
 def ending(store: Store, id: str) -> JobEnded | None:
     """How the job ended, if it has. Whoever sees that first puts it in the journal."""
     job = store.state.job(id)
-    if job.ended:
+    if job.ended or store.reel:
         return job.ended
     folder = folder_of(store, id)
     found = executor_of(job).ending(folder)
@@ -53,11 +55,12 @@ def _finish_log(folder: JobFolder) -> None:
 
 
 def settle(store: Store) -> None:
-    for id in list(store.state.active_jobs):
+    for id in [] if store.reel else list(store.state.active_jobs):
         ending(store, id)
 
 
 def kill(store: Store, id: str, *, reason: str = "killed", force: bool = False) -> None:
+    store.require_live()
     job = store.state.job(id)
     folder = folder_of(store, id)
     if not ending(store, id):

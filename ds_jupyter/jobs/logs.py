@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from typing import Self, TypedDict
 
+from ds_jupyter.jobs import timeline
 from ds_jupyter.jobs.folder import BLOCK, JobFolder
 from ds_jupyter.jobs.logkeeper import COUNT
 from ds_jupyter.jobs.terminal import clean_line, screen
@@ -31,6 +32,8 @@ class Log:
         with suppress(FileNotFoundError):
             checked = folder.checked.read_bytes()
             self.size = min(self.size, COUNT.unpack(checked)[0] if checked else 0)
+        if folder.as_of is not None:
+            self.size = min(self.size, timeline.size_at(folder, folder.as_of))
         self._indexed = min(self._length(self._index) // COUNT.size, self.size // BLOCK)
         self._beyond: list[int] = []
 

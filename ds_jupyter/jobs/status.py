@@ -3,11 +3,13 @@
 import bisect
 import time
 from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ds_jupyter.jobs import lifecycle
+from ds_jupyter.jobs import lifecycle, timeline
 from ds_jupyter.jobs.folder import JobFolder, read_note
 from ds_jupyter.jobs.logkeeper import MOMENT
 from ds_jupyter.jobs.logs import Log
@@ -81,19 +83,23 @@ class _Cache(BaseModel):
     reading: Reading
 
 
+def has_started(folder: JobFolder) -> bool:
+    return folder.started.exists() if folder.as_of is None else timeline.span(folder, folder.as_of) is not None
+
+
 def phase(store: Store, id: str) -> Status:
     """The status alone, which is cheap."""
     if ending := lifecycle.ending(store, id):
         return ending.status
     folder = lifecycle.folder_of(store, id)
-    return "terminating" if folder.stop.exists() else "running" if folder.started.exists() else "queued"
+    return "terminating" if folder.stop.exists() else "running" if has_started(folder) else "queued"
 
 
 def describe(store: Store, id: str) -> tuple[JobStatus, Reading]:
     now, job = phase(store, id), store.state.job(id)
     folder = lifecycle.folder_of(store, id)
     ending = None if now in ("queued", "running", "terminating") else lifecycle.ending(store, id)
-    cache = _read_progress(folder, ended=ending is not None)
+    cache = (_recorded_progress if store.reel else _read_progress)(folder, ended=ending is not None)
     started = read_note(folder.started) or {}
     status = JobStatus(
         status=now,
@@ -109,6 +115,9 @@ def describe(store: Store, id: str) -> tuple[JobStatus, Reading]:
     if ending:
         status.exit_code, status.signal, status.stop_reason = (ending.exit_code, ending.signal, ending.stop_reason)
         status.seconds = ending.started_at and max(ending.ended_at - ending.started_at, 0)
+    elif folder.as_of is not None:
+        if span := timeline.span(folder, folder.as_of):
+            status.seconds, status.silent_seconds = (folder.as_of - at for at in span)
     elif started:
         _add_signs_of_life(status, folder, started["at"], cache)
     else:
@@ -142,6 +151,22 @@ def _written_at(folder: JobFolder, offset: int) -> float | None:
         found = bisect.bisect_left(moments, offset, key=lambda index: moment(index)[0])
         return moment(found)[1] if found < len(moments) else None
     return None
+
+
+def _recorded_progress(folder: JobFolder, *, ended: bool) -> _Cache:
+    """A replay can go back, so nothing is kept on disk. Its logs are short enough to read from the start."""
+    with Log(folder) as log:
+        return _read_prefix(folder.root, log.size, ended)
+
+
+@lru_cache(maxsize=64)
+def _read_prefix(root: Path, size: int, ended: bool) -> _Cache:
+    reading = Reading()
+    with Log(JobFolder(root)) as log:
+        reading.feed(log.read(0, size))
+    if ended:
+        reading.finish()
+    return _Cache(reading=reading)
 
 
 def _read_progress(folder: JobFolder, *, ended: bool) -> _Cache:

@@ -4,11 +4,12 @@ Every call names the git directory and ignores the user's configuration, so noth
 file, a hook, an attribute naming a filter) is ever run, and the user's own repository is never touched.
 """
 
+import io
 import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -124,6 +125,20 @@ class Repository:
         pack = Repository(other)._git("pack-objects", "--revs", "--stdout", "--quiet", feed=f"{commit}\n".encode())
         self._git("unpack-objects", "-q", feed=pack)
         self.name(branch, commit)
+
+    def branches(self) -> dict[str, str]:
+        rows = self._text("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads").splitlines()
+        return {name: commit for name, commit in map(str.split, rows)}
+
+    def objects(self, commits: Iterable[str]) -> Iterator[tuple[str, str, bytes]]:
+        """The id, type and content of everything that these commits lead to."""
+        wanted = "".join(f"{commit}\n" for commit in commits).encode()
+        ids = self._git("rev-list", "--objects", "--no-object-names", "--stdin", feed=wanted).splitlines(keepends=True)
+        for start in range(0, len(ids), 256):
+            batch = io.BytesIO(self._git("cat-file", "--batch", feed=b"".join(ids[start : start + 256])))
+            while header := batch.readline().decode():
+                id, kind, size = header.split()
+                yield id, kind, batch.read(int(size) + 1)[:-1]
 
     @contextmanager
     def _index(self) -> Iterator[Path]:

@@ -98,16 +98,23 @@ def _machine(folder: JobFolder) -> Machine | None:
     return Machine(python=note["python"], platform=note["platform"], packages=packages)
 
 
-def output_hashes(folder: JobFolder, scorer: JobFolder | None) -> dict[str, str]:
-    files = [folder.log, *hashing.files_under(folder.output, follow_links=False)]
-    hashes = {file.relative_to(folder.root).as_posix(): hashing.of_file(file) for file in files}
+def output_files(folder: JobFolder, scorer: JobFolder | None) -> dict[str, Path]:
+    """What a receipt vouches for, by the names in its list."""
+    own = [folder.log, *hashing.files_under(folder.output, follow_links=False)]
+    files = {file.relative_to(folder.root).as_posix(): file for file in own}
     if scorer and scorer.root != folder.root:
         scores = (scorer.log, scorer.output / metrics.METRICS_FILE, scorer.output / metrics.EXAMPLES_FILE)
-        hashes |= {f"evaluator/{file.name}": hashing.of_file(file) for file in scores if file.exists()}
-    return hashes
+        files |= {f"evaluator/{file.name}": file for file in scores if file.exists()}
+    return files
+
+
+def listed_outputs(folder: JobFolder) -> dict[str, str] | None:
+    files = (read_note(folder.manifest) or {}).get("files")
+    return files if isinstance(files, dict) else None
 
 
 def _write_manifest(folder: JobFolder, scorer: JobFolder | None) -> str:
     """The list stays in the job's folder: a run may write tens of thousands of files."""
-    write_note(folder.manifest, files=output_hashes(folder, scorer))
+    hashes = {name: hashing.of_file(file) for name, file in output_files(folder, scorer).items()}
+    write_note(folder.manifest, files=hashes)
     return hashing.of_file(folder.manifest)

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ds_jupyter.errors import Damaged, DsError
-from ds_jupyter.jobs.folder import JobFolder, read_note
-from ds_jupyter.research import hashing, receipts, reports, verdict, workspaces
+from ds_jupyter.jobs.folder import JobFolder
+from ds_jupyter.research import exported, hashing, receipts, reports, verdict, workspaces
 from ds_jupyter.research.advance import case_of
 from ds_jupyter.research.git import Repository
 from ds_jupyter.research.summary import objection
 from ds_jupyter.store.evidence import Contract, Receipt
+from ds_jupyter.store.manifest import Manifest
 from ds_jupyter.store.state import TrialRecord
 from ds_jupyter.store.store import Store
 
@@ -19,27 +20,31 @@ from ds_jupyter.store.store import Store
 def verify(root: Path) -> list[str]:
     """What does not hold. Nothing that is cached is believed."""
     try:
-        store = Store(root, use_snapshot=False)
+        store = Store(root, use_snapshot=False, whole=True)
     except Damaged as error:
         return [str(error)]
-    with store.edit() as state:
-        cached = Store(root).state
-        findings = [] if cached == state else [f"{store.folder.snapshot} disagrees with the journal. Delete it."]
+    manifest = exported.manifest_of(store.folder)
+    with store.still() if manifest else store.edit() as state:
+        if manifest:
+            findings = list(exported.changed_members(store.folder, manifest))
+        else:
+            cached = Store(root).state
+            findings = [] if cached == state else [f"{store.folder.snapshot} disagrees with the journal. Delete it."]
         finished = [record.model_copy(deep=True) for record in state.trials.values() if not record.active]
         findings += _check_files(store)
     for record in finished:
-        findings += check_trial(store, record)
-    if state.contract:
+        findings += check_trial(store, record, manifest)
+    if state.contract and not manifest:
         findings += _check_data(store, state.contract)
     return findings
 
 
-def check_trial(store: Store, record: TrialRecord) -> Iterator[str]:
+def check_trial(store: Store, record: TrialRecord, manifest: Manifest | None = None) -> Iterator[str]:
     trial, contract = record.trial, store.state.contract_of(record.trial)
     if not Repository(store.folder).has(trial.commit):
         yield f"{record.id}: its commit {trial.commit[:12]} is not in the quest's repository."
     for receipt in record.receipts.values():
-        yield from (f"{receipt.run.job}: {finding}." for finding in _check_receipt(store, receipt, contract))
+        yield from (f"{receipt.run.job}: {finding}." for finding in _check_receipt(store, receipt, contract, manifest))
     try:
         again = verdict.judge(case_of(store, record))
     except DsError as error:
@@ -56,14 +61,17 @@ def check_trial(store: Store, record: TrialRecord) -> Iterator[str]:
         yield f"{record.id}: its summary does not hold: {problem}."
 
 
-def _check_receipt(store: Store, receipt: Receipt, contract: Contract) -> Iterator[str]:
+def _check_receipt(store: Store, receipt: Receipt, contract: Contract, manifest: Manifest | None) -> Iterator[str]:
     root = store.folder.root
     folder = JobFolder(root / receipt.folder)
-    if hashing.of_file(folder.manifest) != receipt.outputs:
+    listed = receipts.listed_outputs(folder)
+    if listed is None or exported.first_hash(store.folder, manifest, folder.manifest) != receipt.outputs:
         yield f"{receipt.folder}/{folder.manifest.name} is missing or was changed"
         return
-    listed = (read_note(folder.manifest) or {})["files"]
-    now = receipts.output_hashes(folder, JobFolder(root / receipt.scored_in) if receipt.scored_in else None)
+    files = receipts.output_files(folder, JobFolder(root / receipt.scored_in) if receipt.scored_in else None)
+    now = {name: exported.first_hash(store.folder, manifest, file) for name, file in files.items()}
+    if manifest:
+        listed = {name: digest for name, digest in listed.items() if name in now or exported.may_be_left_out(name)}
     if differing := [name for name, digest in listed.items() if now.get(name) != digest]:
         more = f" and {len(differing) - 3} more" if len(differing) > 3 else ""
         yield f"{', '.join(differing[:3])}{more} changed or went missing after the run"
@@ -101,6 +109,9 @@ def _check_data(store: Store, contract: Contract) -> Iterator[str]:
     """Protected code is in git. Protected data is only referenced, so it can change afterwards."""
     code = Repository(store.folder).files(contract.commit) if Repository(store.folder).has(contract.commit) else {}
     data = {p: digest for p, digest in (contract.protected | contract.held_out_files).items() if p not in code}
+    if store.folder.rerun.exists():
+        # A folder that holds code is whole only in the runs' own checkouts, whose receipts have checked it.
+        data = {p: digest for p, digest in data.items() if not any(name.startswith(f"{p}/") for name in code)}
     # A workspace only links to the user's data, and its links lead nowhere once the quest has been moved alone.
     for workspace in (contract.workspace, None):
         differing = hashing.changed(workspaces.folder_of(store, workspace, contract.environment), data) if data else []

@@ -20,6 +20,7 @@ PROJECT_BRANCH = "project"
 
 
 def project(store: Store, environment: str | None = None) -> Path:
+    store.require_live()
     return Environment.load(store.folder, environment or store.state.environment).project(store.folder)
 
 

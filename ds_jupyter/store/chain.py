@@ -8,6 +8,7 @@ such as a host name, could be guessed from its digest.
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -27,6 +28,8 @@ TEXT_FIELDS = frozenset(
     | {"after", "baseline", "before", "blockers", "claim", "constraints", "evidence_summary", "notebook", "plan"}
     | {"recommended_action", "references", "standing"}
 )
+# An absolute path is free text too, also as a key. It stays one, which is how a reader knows it for text.
+_ROOTS = ("/", "~")
 
 Json = dict[str, Any]
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
@@ -53,13 +56,19 @@ def _sha(text: str) -> str:
 def map_texts(value: Any, change: Callable[[str, str], str], path: str = "", is_text: bool = False) -> Any:
     """A copy of `value` with `change(path, text)` in place of each free text."""
     if isinstance(value, dict):
-        return {
-            key: map_texts(item, change, f"{path}/{key}", key in TEXT_FIELDS or path.startswith("/reply/native"))
-            for key, item in value.items()
-        }
+        copy = {}
+        for number, (key, item) in enumerate(value.items()):
+            # A key that is redacted must not live on in the names of its neighbours' salts.
+            place = f"{path}/{f'#{number}' if key.startswith(_ROOTS) else key}"
+            inner = map_texts(item, change, place, key in TEXT_FIELDS or path.startswith("/reply/native"))
+            copy[map_texts(key, change, f"{place}#key")] = inner
+        return copy
     if isinstance(value, list):
         return [map_texts(item, change, f"{path}/{i}", is_text) for i, item in enumerate(value)]
-    return change(path, value) if is_text and isinstance(value, str) else value
+    if not isinstance(value, str) or not (is_text or value.startswith(_ROOTS)):
+        return value
+    changed = change(path, value)
+    return changed if is_text or changed.startswith(_ROOTS) else f"/{changed}"
 
 
 def _salt(line: Json, path: str) -> str:
@@ -111,6 +120,12 @@ def decode(raw: bytes, where: object) -> Entry:
 def redact(lines: Iterator[bytes], change: Callable[[str], str]) -> Iterator[bytes]:
     """The same chain with `change` applied to its free text."""
     return (_redact_line(raw, change) for raw in lines)
+
+
+def fixed_texts(raw: bytes) -> list[str]:
+    """The strings of a line that cannot be redacted."""
+    data = map_texts(json.loads(raw)["data"], lambda path, text: "")
+    return [json.loads(found) for found in re.findall(r'"(?:[^"\\]|\\.)*"', json.dumps(data))]
 
 
 def _redact_line(raw: bytes, change: Callable[[str], str]) -> bytes:

@@ -49,6 +49,24 @@ class QuestFolder:
         return self.private / "worker.log"
 
     @property
+    def replay(self) -> Path:
+        """Exists only in a replay, like `playhead` and `manifest`."""
+        return self.private / "replay.json"
+
+    @property
+    def playhead(self) -> Path:
+        return self.private / "playhead.json"
+
+    @property
+    def manifest(self) -> Path:
+        return self.private / "manifest.json"
+
+    @property
+    def rerun(self) -> Path:
+        """Exists only in a rerun, and holds the results that were recorded."""
+        return self.private / "rerun.json"
+
+    @property
     def git(self) -> Path:
         return self.root / ".git"
 

@@ -51,7 +51,9 @@ def unused(name: str, taken: Callable[[str], bool]) -> str:
     return next(candidate for candidate in names if not taken(candidate))
 
 
-def create(folder: Path, id: str | None, hint: str, fill: Callable[[Store, Path], None]) -> Store:
+def create(
+    folder: Path, id: str | None, hint: str, fill: Callable[[Store, Path], None], *, as_default: bool = True
+) -> Store:
     """Build a quest aside with `fill(store, final_path)` and move it into place, so that none is half made."""
     if id is not None and not _ID.fullmatch(id):
         raise DsError(f"{id!r} cannot be a quest id. Use up to 64 letters, digits, '-', '_' and '.'.")
@@ -66,7 +68,9 @@ def create(folder: Path, id: str | None, hint: str, fill: Callable[[Store, Path]
             fill(Store(draft.root), root)
             shutil.move(draft.root, root)
     store = Store(root)
-    remember(store, folder)
+    register(store)
+    if as_default:
+        remember(store, folder)
     return store
 
 
@@ -82,7 +86,14 @@ def remember(store: Store, folder: Path) -> None:
     """Make this the folder's default quest."""
     register(store)
     with suppress(OSError):
-        write_if_changed(_default_marker(folder), store.state.uid)
+        marker = _default_marker(folder)
+        write_if_changed(marker, store.state.uid)
+        if not store.reel:
+            write_if_changed(_live_marker(marker), store.state.uid)
+
+
+def _live_marker(marker: Path) -> Path:
+    return marker.with_name(f"{marker.name}.live")
 
 
 def _default_marker(folder: Path) -> Path:
@@ -99,6 +110,16 @@ def default(folder: Path) -> Path | None:
     if not quests_dir(folder).is_relative_to(folder.resolve()):
         return None
     return max(local(folder), key=lambda root: QuestFolder(root).journal.stat().st_mtime, default=None)
+
+
+def live_default(folder: Path) -> Path | None:
+    """Where new work goes: the default, or if that is a replay, what the default was before."""
+    root = default(folder)
+    if root is None or not QuestFolder(root).replay.exists():
+        return root
+    with suppress(FileNotFoundError, NotFound):
+        return find(_live_marker(_default_marker(folder)).read_text().strip(), folder)
+    return None
 
 
 def local(folder: Path) -> list[Path]:
@@ -122,8 +143,9 @@ def _listing(uid: str) -> Listing | None:
 
 
 def uid_at(root: Path) -> str | None:
-    with suppress(OSError), QuestFolder(root).journal.open("rb") as file:
-        if found := re.search(rb'"uid":"(\w+)"', file.read(1024)):
+    quest = QuestFolder(root)
+    with suppress(OSError), (quest.replay if quest.replay.exists() else quest.journal).open("rb") as file:
+        if found := re.search(rb'"uid": ?"(\w+)"', file.read(1024)):
             return found[1].decode()
     return None
 

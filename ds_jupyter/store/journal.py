@@ -29,13 +29,15 @@ START = Position()
 class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
+        # In a replay, the last entry that has happened yet. Nothing beyond it is read.
+        self.last: int | None = None
 
     def read(self, after: Position = START) -> Iterator[tuple[Entry, Position]]:
         """Each whole entry, checked against the chain. An unfinished last line is left for later."""
         with self.path.open("rb") as file:
             file.seek(after.offset)
             for raw in file:
-                if not raw.endswith(b"\n"):
+                if not raw.endswith(b"\n") or (self.last is not None and after.seq >= self.last):
                     return
                 try:
                     entry = self._follow(raw, after)

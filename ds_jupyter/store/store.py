@@ -9,12 +9,13 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from ds_jupyter.errors import Damaged, NotFound
+from ds_jupyter.errors import Damaged, DsError, NotFound
 from ds_jupyter.store import fold, secrets
 from ds_jupyter.store.events import Event
 from ds_jupyter.store.files import locked, write_whole
 from ds_jupyter.store.folder import QuestFolder
 from ds_jupyter.store.journal import START, Journal, Position
+from ds_jupyter.store.reel import Moment, Reel
 from ds_jupyter.store.state import State
 
 Clock = Callable[[], float]
@@ -32,19 +33,26 @@ class Snapshot(BaseModel):
 
 
 class Store:
-    """Any number of processes may open one quest. Within a process, each thread opens its own."""
+    """Any number of processes may open one quest. Within a process, each thread opens its own.
 
-    def __init__(self, root: Path, clock: Clock = time.time, *, use_snapshot: bool = True) -> None:
+    A replay has a `reel`. Its state, its journal and its clock stand at the playhead, unless it is opened `whole`.
+    """
+
+    def __init__(self, root: Path, clock: Clock = time.time, *, use_snapshot: bool = True, whole: bool = False) -> None:
         self.folder = QuestFolder(root)
         self.clock = clock
         self.journal = Journal(self.folder.journal)
         if not self.folder.journal.is_file():
             raise NotFound(f"There is no quest at {root}. `ds list` shows the quests that exist.")
         self._depth = 0
-        self._state, self._position = self._from_snapshot() if use_snapshot else (State(), START)
-        self._snapshot_seq = self._position.seq if use_snapshot else math.inf
+        self.reel = Reel(self.folder, clock) if self.folder.replay.exists() else None
+        self._moment = self.reel.now() if self.reel and not whole else None
+        if self._moment:
+            self.clock = lambda: self.moment.at
+        self._state, self._position = self._from_snapshot() if use_snapshot and not whole else (State(), START)
+        self._snapshot_seq = self._position.seq if use_snapshot and not whole else math.inf
         self._catch_up()
-        if self._size() > self._position.offset:
+        if not self.reel and self._size() > self._position.offset:
             # Another process is in the middle of a line, or died there; the lock tells which.
             with suppress(OSError), self.edit():
                 pass
@@ -56,9 +64,35 @@ class Store:
             self._catch_up()
         return self._state
 
+    @property
+    def moment(self) -> Moment:
+        """Where a replay stands now."""
+        if not self._depth:
+            self._catch_up()
+        assert self._moment is not None
+        return self._moment
+
+    @contextmanager
+    def still(self) -> Iterator[State]:
+        """Keep a replay at one moment, so that all that is read inside agrees. A live quest only moves forward."""
+        state, frozen = self.state, self.reel is not None
+        self._depth += frozen
+        try:
+            yield state
+        finally:
+            self._depth -= frozen
+
+    def require_live(self) -> None:
+        if self.reel:
+            raise DsError(
+                f"{self.reel.replay.id} is a replay, so nothing can be sent to it, run in it or changed. "
+                "`ds replay` controls it, `ds replay --rerun` runs its runs again, and `ds start` begins your own."
+            )
+
     @contextmanager
     def edit(self) -> Iterator[State]:
         """Hold the quest still, so that what is checked inside still holds when it is appended."""
+        self.require_live()
         if self._depth:
             yield self._state
             return
@@ -87,6 +121,22 @@ class Store:
 
     def _catch_up(self) -> None:
         size = self._size()
+        if self.reel and self._moment:
+            self._follow(self.reel, size)
+        else:
+            self._fold(size)
+
+    def _follow(self, reel: Reel, size: int) -> None:
+        self._moment = reel.now()
+        self.journal.last = seq = self._moment.seq
+        if seq < self._position.seq:
+            kept = self._from_snapshot()
+            self._state, self._position = kept if kept[1].seq <= seq else (State(), START)
+        if seq > self._position.seq:
+            self._fold(size)
+        self._state.id, self._state.uid, self._state.replay = reel.replay.id, reel.replay.uid, reel.replay.label
+
+    def _fold(self, size: int) -> None:
         if size < self._position.offset:
             raise Damaged(f"The journal {self.journal.path} was cut short. Restore it from a backup.")
         if size == self._position.offset:

@@ -20,7 +20,7 @@ from ds_jupyter.store.store import Store
 from ds_jupyter.views import cards
 from ds_jupyter.views.html import as_html
 from ds_jupyter.views.text import as_text
-from ds_jupyter.views.wire import CARD_MIME, Actions, Card, CardRef
+from ds_jupyter.views.wire import CARD_MIME, Actions, Card, CardRef, Player
 
 # The server extension sets this, and its kernels inherit it.
 SERVER_MARK = "DS_JUPYTER_SERVER"
@@ -32,7 +32,7 @@ def bundle(card: Card, *, folded: bool = False) -> dict[str, Any]:
     # Given our MIME type, JupyterLab would draw its own live card whatever the user has chosen.
     if load_settings().display in ("widgets", "static"):
         return static
-    saved = card.model_copy(update={"blocks": [block for block in card.blocks if not isinstance(block, Actions)]})
+    saved = card.model_copy(update={"blocks": [block for block in card.blocks if not isinstance(block, Actions | Player)]})
     return {CARD_MIME: saved.model_dump(mode="json"), **static}
 
 

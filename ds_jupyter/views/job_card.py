@@ -4,7 +4,7 @@ from ds_jupyter.jobs.lifecycle import folder_of
 from ds_jupyter.jobs.logs import Log
 from ds_jupyter.jobs.markers import is_progress_marker
 from ds_jupyter.jobs.progress import Progress
-from ds_jupyter.jobs.status import JobStatus, describe
+from ds_jupyter.jobs.status import JobStatus, describe, has_started
 from ds_jupyter.store import secrets
 from ds_jupyter.store.store import Store
 from ds_jupyter.store.text import shorten
@@ -83,7 +83,7 @@ def bar_of(progress: Progress, status: JobStatus, label: str = "") -> Bar:
 
 def overview_bars(store: Store, ids: list[str], most: int = 6) -> list[Block]:
     """One bar for each of several jobs."""
-    begun = [id for id in ids if folder_of(store, id).started.exists()]
+    begun = [id for id in ids if has_started(folder_of(store, id))]
     shown = [*begun, *(id for id in ids if id not in begun)][:most]
     bars = []
     for status, _ in (describe(store, id) for id in shown):

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from ds_jupyter.views.wire import Bar, Bars, Block, Card, Code, Facts, Pictures, Section, Table, Text, Thread
+from ds_jupyter.views.wire import Bar, Bars, Block, Card, Code, Facts, Pictures, Player, Section, Table, Text, Thread
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 LOG_LINES = 20
@@ -44,6 +44,9 @@ def _lines(blocks: Sequence[Block]) -> Iterator[str]:
                 yield from (f"{r.role}{f' ({r.mark})' if r.mark else ''}: {r.text}" for r in block.remarks)
             case Pictures():
                 yield from (f"(picture: {p.caption})" for p in block.pictures if "svg" not in p.source[:20])
+            case Player():
+                pace = f"playing at {block.speed:g}x" if block.playing else "paused"
+                yield block.caption if block.position >= block.length else f"{block.caption}, {pace}"
             case Section() if block.open:
                 yield f"\n[{block.badge.text}] {block.title}" if block.badge else f"\n{block.title}"
                 yield from (textwrap.indent(line, "  ") for line in _lines(block.blocks))

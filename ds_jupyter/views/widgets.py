@@ -7,7 +7,8 @@ import ipywidgets
 
 from ds_jupyter.errors import DsError
 from ds_jupyter.views.html import blocks_html, head_html
-from ds_jupyter.views.wire import Action, Actions, Bars, Block, Card, Text
+from ds_jupyter.views.player_widget import PlayerWidget
+from ds_jupyter.views.wire import Action, Actions, Bars, Block, Card, Player, Text
 
 _BAR_STYLES = {"active": "info", "good": "success", "warn": "warning", "bad": "danger", "neutral": ""}
 
@@ -41,6 +42,8 @@ class CardWidget:
                         lambda: ipywidgets.FloatProgress(min=0, max=1, layout={"width": "auto", "height": "12px"}),
                     )
                     gauge.value, gauge.bar_style = bar.fraction or 0, _BAR_STYLES[bar.tone]
+            elif isinstance(block, Player):
+                part("player", lambda: PlayerWidget(lambda action: self._press(action, ""))).draw(block)
             elif isinstance(block, Actions):
                 part(block.model_dump_json(), partial(self._buttons, block))
             else:

@@ -1,0 +1,206 @@
+"""From a quest to one file that can be given to anyone."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from ds_jupyter.agent.pages import publish
+from ds_jupyter.archive import container, history, importing, logs, names
+from ds_jupyter.archive.privacy import Redactor, redactor_for
+from ds_jupyter.errors import DsError
+from ds_jupyter.jobs import lifecycle, pictures
+from ds_jupyter.jobs.folder import JobFolder, read_note
+from ds_jupyter.research import exported, hashing, verify
+from ds_jupyter.research.git import Repository
+from ds_jupyter.store import chain
+from ds_jupyter.store.evidence import Metric
+from ds_jupyter.store.files import write_whole
+from ds_jupyter.store.folder import QuestFolder
+from ds_jupyter.store.images import IMAGE_LIMIT, image_type
+from ds_jupyter.store.manifest import JOURNAL, Manifest, Member
+from ds_jupyter.store.state import State
+from ds_jupyter.store.store import Store
+
+# Of a job's outputs other than its scores and pictures: how large one may be, and how many are taken.
+OUTPUT_LIMIT, MOST_OUTPUTS = 64 << 10, 16
+
+
+class Checked(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    ok: bool
+    findings: list[str]
+    unchecked: list[str]
+
+
+class Exported(Checked):
+    path: str
+    size: int
+    notes: list[str]
+
+
+def check(path: Path) -> Checked:
+    """Verify a quest's folder, a replay's, or an export."""
+    if path.is_file():
+        with importing.unpacked(path) as quest:
+            return check(quest.root)
+    findings = verify.verify(path)
+    return Checked(ok=not findings, findings=findings, unchecked=[] if findings else exported.unchecked(path))
+
+
+def export(store: Store, path: Path, driven_by: str = "") -> Exported:
+    if store.reel:
+        raise DsError(f"{store.state.id} is a replay. Pass on the file that it came from.")
+    path = _destination(path, store.state.id)
+    lifecycle.settle(store)
+    redactor = redactor_for(store)
+    note = Manifest(driven_by=driven_by).driven_by
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".export-") as aside:
+        packer = _Packer(store.folder, Path(aside, "members"), redactor)
+        state = packer.journal(store.state.seq, QuestFolder(Path(aside, "quest")))
+        packer.jobs(state)
+        packer.documents()
+        branches, stand_ins = packer.code(state)
+        manifest = Manifest(
+            driven_by=redactor.redact_text(note), branches=branches, stand_ins=stand_ins, members=packer.members
+        )
+        draft = Path(aside, path.name)
+        container.write(draft, manifest, packer.folder)
+        # Read back as a stranger would, so that the exporter is the first to learn of any trouble.
+        checked = check(draft)
+        os.replace(draft, path)
+    return Exported(**checked.model_dump(), path=str(path), size=path.stat().st_size, notes=packer.notes)
+
+
+def _destination(path: Path, id: str) -> Path:
+    path = path.expanduser().absolute()
+    path = path / f"{id}{names.SUFFIX}" if path.is_dir() else path
+    if not path.parent.is_dir():
+        raise DsError(f"There is no folder {path.parent} to export to.")
+    if path.exists() and not (path.is_file() and (path.suffix == names.SUFFIX or container.is_export(path))):
+        raise DsError(f"{path} exists and is not an export, so it was left alone. Choose another name.")
+    return path
+
+
+class _Packer:
+    """Gathers an export's members in a folder."""
+
+    def __init__(self, quest: QuestFolder, folder: Path, redactor: Redactor) -> None:
+        self._quest, self.folder, self._redactor = quest, folder, redactor
+        self.members: dict[str, Member] = {}
+        self.notes: list[str] = []
+
+    def journal(self, seq: int, copy: QuestFolder) -> State:
+        """Also the pages, which are written anew from the redacted journal so that they agree with it."""
+        copy.private.mkdir(parents=True)
+        named = []
+        with self._quest.journal.open("rb") as source, copy.journal.open("wb") as target:
+            for number, line in enumerate(chain.redact(islice(source, seq), self._redactor.redact_text), 1):
+                for text in chain.fixed_texts(line):
+                    if self._redactor.finds(text.encode(errors="replace"), grave=True):
+                        raise DsError(
+                            f"Nothing was exported: line {number} of the journal has a key or a private path in an "
+                            "id, which cannot be redacted."
+                        )
+                    named += [text] if self._redactor.finds(text.encode(errors="replace")) else []
+                target.write(line)
+        if named:
+            listed = ", ".join(list(dict.fromkeys(named))[:4])
+            self.notes.append(f"Your user or host name is still in ids, which cannot be redacted: {listed}.")
+        publish(store := Store(copy.root, use_snapshot=False), everything=True)
+        self._add(JOURNAL, copy.journal.read_bytes())
+        for file in [copy.published, *hashing.files_under(copy.root, follow_links=False)]:
+            if names.is_carried(name := copy.relative(file)):
+                self._add(name, file.read_bytes())
+        if state_of_work := store.state.work:
+            self.notes.append(f"The recording ends while these are unfinished: {', '.join(state_of_work[:8])}.")
+        return store.state
+
+    def jobs(self, state: State) -> None:
+        wanted: dict[str, Sequence[Metric]] = {}
+        for record in state.trials.values():
+            for receipt in record.receipts.values():
+                places = filter(None, [receipt.folder, receipt.scored_in])
+                wanted |= dict.fromkeys(places, state.contract_of(record.trial).metrics)
+        jobs = {self._quest.relative(self._quest.job(id)): job for id, job in state.jobs.items()}
+        for place in jobs | wanted:
+            folder = JobFolder(self._quest.root / place)
+            ending = jobs[place].ended if place in jobs else None
+            started_at = ending.started_at if ending else (read_note(folder.started) or {}).get("at")
+            if folder.log.is_file():
+                log, times = logs.excerpt(folder, wanted.get(place, ()), self._redactor, started_at)
+                # Only a receipt has use for the hash of a log, which may be huge.
+                self._add(f"{place}/{folder.log.name}", log, folder.log if place in wanted else None)
+                self._add(f"{place}/{folder.timeline.name}", times)
+            for file in (folder.machine, folder.manifest, *map(folder.output.joinpath, exported.SCORE_FILES)):
+                self._copy(file)
+            others = islice(hashing.files_under(folder.output, follow_links=False), 1000)
+            for file in islice((f for f in others if f.suffix in names.TEXTS), MOST_OUTPUTS):
+                self._copy(file, limit=OUTPUT_LIMIT)
+            for file in map(Path, pictures.latest(folder, ending.ended_at) if ending else ()):
+                inside = file.is_relative_to(folder.output)
+                self._copy(file, name=None if inside else self._quest.relative(folder.pictures / file.name))
+
+    def documents(self) -> None:
+        left_out = [
+            self._quest.relative(file)
+            for top in map(self._quest.root.joinpath, names.FOLDERS)
+            if not top.is_symlink()
+            for file in hashing.files_under(top, follow_links=False)
+            # The runtime's pages about trials are in already, and so are the jobs of an attached baseline.
+            if top.name not in ("baselines", "experiments") and not self._copy(file)
+        ]
+        if left_out:
+            self.notes.append(
+                f"{len(left_out)} file(s) were left out for their kind, their size or something private that cannot "
+                f"be redacted: {', '.join(left_out[:4])}."
+            )
+
+    def code(self, state: State) -> tuple[dict[str, str], dict[str, str]]:
+        if not (commits := history.commits_of(state)):
+            return {}, {}
+        repository = Repository(self._quest)
+        branches = {name: id for name, id in repository.branches().items() if not self._redactor.finds(name.encode())}
+        stand_ins = history.pack(repository, sorted({*commits, *branches.values()}), self._redactor, self._add)
+        if stand_ins:
+            files = {path for c in commits for path, blob in repository.files(c).items() if blob.id in stand_ins}
+            self.notes.append(
+                f"The code's history holds a key, a private path or a name, in {', '.join(sorted(files)[:6]) or 'it'}. "
+                "The export has redacted copies in their place, and a rerun runs those."
+            )
+        return branches, stand_ins
+
+    def _copy(self, file: Path, *, name: str | None = None, limit: int | None = None) -> bool:
+        """Whether the export has the file afterwards."""
+        own = name is None
+        name = name or self._quest.relative(file)
+        if name in self.members:
+            return True
+        # A job could have put a link anywhere in its output, to anything that the user can read.
+        if not file.is_file() or (own and file.resolve() != self._quest.root.resolve() / name):
+            return False
+        is_picture = file.suffix.lower() in names.PICTURES
+        limit = limit or (IMAGE_LIMIT if is_picture else names.size_limit(name))
+        if not names.is_carried(name) or file.stat().st_size > limit:
+            return False
+        content = file.read_bytes()
+        if not is_picture and b"\0" not in content:
+            content = self._redactor.redact(content)
+        elif self._redactor.finds(content) or (is_picture and not image_type(content)):
+            return False
+        # The id of a job cannot change, and what it saved is not worth a name in the export.
+        if self._redactor.finds(os.fsencode(name.split("/", 3)[-1] if name.startswith(".ds/") else name)):
+            return False
+        self._add(name, content, file)
+        return True
+
+    def _add(self, name: str, content: bytes, source: Path | None = None) -> None:
+        digest = hashlib.sha256(content).hexdigest()
+        original = hashing.of_file(source) if source else digest
+        write_whole(self.folder / name, content)
+        self.members[name] = Member(size=len(content), sha256=digest, original=None if original == digest else original)

@@ -1,0 +1,154 @@
+"""The code's history, as git's own objects, one to a file and not packed.
+
+So nothing of a stranger's is handed to git until it has been checked here, and no delta can hide a bomb.
+
+A commit cannot change without breaking the receipts that name it. An object that holds something private is
+therefore withheld, and a redacted copy stands in for it, through git's replacement refs.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from ds_jupyter.archive.container import Refused, quoted
+from ds_jupyter.archive.privacy import Redactor
+from ds_jupyter.research.git import Repository
+from ds_jupyter.research.survey import MOST_FILES
+from ds_jupyter.store.files import write_whole
+from ds_jupyter.store.folder import QuestFolder
+from ds_jupyter.store.manifest import CODE, Manifest
+from ds_jupyter.store.state import State
+
+MOST_ENTRIES, CHECKOUT_LIMIT, MOST_DEPTH = 4 * MOST_FILES, 1 << 30, 64
+_FOLDER = b"40000"
+_ENTRY = re.compile(rb"(\d{5,6}) ([^\0]*)\0(.{20})", re.DOTALL)
+_COMMIT = re.compile(rb"tree ([0-9a-f]{40})\n((?:parent [0-9a-f]{40}\n)*)author [^\n]*\ncommitter [^\n]*\n")
+# Also as macOS and Windows would read it.
+_GIT_FOLDER = re.compile(rb"(\.git|git~1)[. ]*(:.*)?", re.IGNORECASE)
+
+
+def commits_of(state: State) -> set[str]:
+    trials = [record.trial for record in state.trials.values()]
+    named = [state.project_commit, *(c.commit for c in state.contracts), *(i.base for i in state.ideas.values())]
+    return {commit for commit in (*named, *(t.commit for t in trials), *(t.base for t in trials)) if commit}
+
+
+def pack(
+    repository: Repository, commits: Iterable[str], redactor: Redactor, add: Callable[[str, bytes], None]
+) -> dict[str, str]:
+    """Returns the stand-ins."""
+    stand_ins = {}
+    for id, kind, content in repository.objects(commits):
+        redacted = _redacted(kind, content, redactor)
+        whole = b"%s %d\0%s" % (kind.encode(), len(redacted), redacted)
+        if redacted != content:
+            stand_ins[id] = _id(whole)
+        add(CODE + stand_ins.get(id, id), whole)
+    return stand_ins
+
+
+def _id(whole: bytes) -> str:
+    return hashlib.sha1(whole, usedforsecurity=False).hexdigest()
+
+
+def _redacted(kind: str, content: bytes, redactor: Redactor) -> bytes:
+    if kind != "tree":
+        redacted = redactor.redact(content)
+        return b"This file is withheld from the export.\n" if b"\0" in content and redactor.finds(redacted) else redacted
+    entries = [(mode, redactor.redact(name), id) for mode, name, id in _entries(content)]
+    entries.sort(key=lambda entry: entry[1] + b"/" * (entry[0] == _FOLDER))
+    return b"".join(b"%s %s\0%s" % entry for entry in entries)
+
+
+def _entries(tree: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
+    at = 0
+    while at < len(tree):
+        if not (found := _ENTRY.match(tree, at)):
+            raise Refused("a folder in its code is malformed")
+        yield found[1], found[2], found[3]
+        at = found.end()
+
+
+class _Objects:
+    """Checks that the objects are what their names say, and that each commit is safe to check out."""
+
+    def __init__(self, folder: Path, stand_ins: dict[str, str]) -> None:
+        self._folder, self._stand_ins = folder, stand_ins
+        self._kinds: dict[str, tuple[bytes, int]] = {}
+        self._weights: dict[str, tuple[int, int, int]] = {}
+
+    def take(self, id: str) -> bytes:
+        whole = (self._folder / id).read_bytes()
+        header = re.match(rb"(blob|tree|commit) (0|[1-9]\d{0,9})\0", whole)
+        if not header or int(header[2]) != len(whole) - header.end() or _id(whole) != id:
+            raise Refused(f"the object {id[:12]} of its code is not what its name says")
+        self._kinds[id] = header[1], int(header[2])
+        return whole
+
+    def check(self, commits: Iterable[str]) -> None:
+        for id in commits:
+            self._find(id, b"commit")
+        for id in [id for id, (kind, _) in self._kinds.items() if kind == b"commit"]:
+            if not (found := _COMMIT.match(self._content(id))):
+                raise Refused(f"the commit {id[:12]} of its code is malformed")
+            for parent in found[2].decode().split()[1::2]:
+                self._find(parent, b"commit")
+            self._weigh(self._find(found[1].decode(), b"tree"), 0)
+
+    def _find(self, id: str, kind: bytes) -> str:
+        id = self._stand_ins.get(id, id)
+        if id in self._stand_ins or self._kinds.get(id, (None,))[0] != kind:
+            raise Refused(f"its code lacks the {kind.decode()} {quoted(id)}")
+        return id
+
+    def _content(self, id: str) -> bytes:
+        return (self._folder / id).read_bytes().partition(b"\0")[2]
+
+    def _weigh(self, id: str, depth: int) -> tuple[int, int, int]:
+        """A tree's entries, bytes and height once checked out. A few small trees can name each other many times."""
+        if id not in self._weights and depth <= MOST_DEPTH:
+            count, size, height, seen = 0, 0, 0, set()
+            for mode, name, inner in _entries(self._content(id)):
+                _check_entry(mode, name, seen)
+                if mode == _FOLDER:
+                    more = self._weigh(self._find(inner.hex(), b"tree"), depth + 1)
+                else:
+                    more = 0, self._kinds[self._find(inner.hex(), b"blob")][1], 0
+                count, size, height = count + 1 + more[0], size + more[1], max(height, 1 + more[2])
+                if count > MOST_ENTRIES or size > CHECKOUT_LIMIT:
+                    raise Refused("its code would check out to more than any quest holds, like an archive bomb")
+            self._weights[id] = count, size, height
+        if id not in self._weights or depth + self._weights[id][2] > MOST_DEPTH + 1:
+            raise Refused("the folders of its code are nested without end, like an archive bomb")
+        return self._weights[id]
+
+
+def _check_entry(mode: bytes, name: bytes, seen: set[bytes]) -> None:
+    if mode not in (_FOLDER, b"100644", b"100755"):
+        raise Refused(f"{quoted(os.fsdecode(name))} in its code is a link or a submodule")
+    visible = name.translate(None, bytes(range(128, 256)))
+    if name in (b"", b".", b"..") or b"/" in name or name in seen or _GIT_FOLDER.fullmatch(visible):
+        raise Refused(f"the path {quoted(os.fsdecode(name))} in its code leads out of the checkout")
+    seen.add(name)
+
+
+def restore(quest: QuestFolder, manifest: Manifest, commits: Iterable[str]) -> None:
+    """Turn the unpacked objects into the quest's repository. It gets objects and refs, and nothing else."""
+    folder = quest.root / CODE
+    objects = _Objects(folder, manifest.stand_ins)
+    for id in (name.removeprefix(CODE) for name in manifest.members if name.startswith(CODE)):
+        write_whole(quest.git / "objects" / id[:2] / id[2:], zlib.compress(objects.take(id), 1))
+    objects.check([*commits, *manifest.branches.values()])
+    refs = {f"refs/heads/{name}": id for name, id in manifest.branches.items()}
+    refs |= {f"refs/replace/{withheld}": id for withheld, id in manifest.stand_ins.items()}
+    write_whole(quest.git / "packed-refs", "".join(f"{id} {name}\n" for name, id in sorted(refs.items())))
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def copy(source: QuestFolder, target: QuestFolder) -> None:
+    shutil.copytree(source.git / "objects", target.git / "objects", dirs_exist_ok=True)
+    shutil.copyfile(source.git / "packed-refs", target.git / "packed-refs")

@@ -1,0 +1,199 @@
+"""Running a recording's runs again, in a quest of their own.
+
+The new quest gets the recorded contracts and trials, and the salt that fresh seeds are drawn from. Its worker then
+does what it does for any trial, so the runs, the evaluators and the verdicts are the runtime's own.
+"""
+
+import os
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from ds_jupyter.agent.pages import publish
+from ds_jupyter.agent.wake import wake
+from ds_jupyter.archive import history
+from ds_jupyter.archive.comparison import Recorded, RecordedTrial
+from ds_jupyter.errors import DsError, TimedOut
+from ds_jupyter.jobs import lifecycle, sandbox
+from ds_jupyter.research import hashing
+from ds_jupyter.research.git import Repository
+from ds_jupyter.research.references import Linker
+from ds_jupyter.research.survey import survey
+from ds_jupyter.store import events, index
+from ds_jupyter.store.documents import read_document, write_document
+from ds_jupyter.store.environment import Environment
+from ds_jupyter.store.evidence import Contract
+from ds_jupyter.store.folder import QuestFolder
+from ds_jupyter.store.manifest import Manifest
+from ds_jupyter.store.records import Placement
+from ds_jupyter.store.reel import Replay
+from ds_jupyter.store.state import State, TrialRecord
+from ds_jupyter.store.store import Store
+from ds_jupyter.store.text import shorten
+
+
+@dataclass(frozen=True)
+class Plan:
+    source: QuestFolder
+    replay: Replay
+    # The recording at its end, and those of its trials that can be run again.
+    state: State
+    trials: list[TrialRecord]
+    no_sandbox: str | None
+
+    @property
+    def runs(self) -> int:
+        return sum(len(record.receipts) for record in self.trials)
+
+    @property
+    def seconds(self) -> float:
+        return sum(receipt.seconds for record in self.trials for receipt in record.receipts.values())
+
+    @property
+    def commands(self) -> dict[str, list[str]]:
+        """Every command that would run, and what for."""
+        uses: dict[str, list[str]] = {}
+        for record in self.trials:
+            contract = self.state.contract_of(record.trial)
+            held_out = contract.held_out if record.held_out else None
+            named = {record.id: record.trial.command, "smoke test": record.trial.smoke}
+            for use, command in [*named.items(), ("evaluator", contract.evaluator), ("held-out check", held_out)]:
+                if command and use not in uses.setdefault(command, []):
+                    uses[command].append(use)
+        return uses
+
+
+def plan(replay: Store) -> Plan:
+    assert replay.reel is not None
+    state = Store(replay.folder.root, whole=True).state
+    trials: dict[str, TrialRecord] = {}
+    for record in state.trials.values():
+        # One that was stopped or never finished has no outcome to reproduce, and might run for ever.
+        if record.judgement and not record.cancelled and record.trial.against in (None, *trials):
+            trials[record.id] = record
+    if not any(record.receipts for record in trials.values()):
+        raise DsError(f"{replay.state.id} has no finished baseline or experiment, so it has no runs to run again.")
+    return Plan(replay.folder, replay.reel.replay, state, list(trials.values()), sandbox.unavailable())
+
+
+def start(plan: Plan, folder: Path, python: str | None = None, *, with_data: bool = True) -> Store:
+    """The caller has the user's consent. Without `with_data`, the runs see nothing of `folder`."""
+    used = {record.trial.contract for record in plan.trials}
+    data = folder if with_data else None
+    contracts = [_as_here(plan, c, data) if c.version in used else c for c in plan.state.contracts]
+
+    def fill(draft: Store, root: Path) -> None:
+        Repository(draft.folder)
+        history.copy(plan.source, draft.folder)
+        if not with_data:
+            (draft.folder.private / "project").mkdir()
+        here = Environment.here(QuestFolder(root), data or root / ".ds" / "project", python or sys.executable)
+        environment = here.model_copy(update={"secret_names": []}).save(draft.folder)
+        created = events.Created(
+            id=root.name,
+            uid=os.urandom(8).hex(),
+            title=shorten(f"Rerun of: {plan.state.title}", 120),
+            goal=f"Run the runs of this quest again: {plan.state.goal}",
+            scratch=True,
+            seed_salt=plan.state.seed_salt,
+        )
+        draft.append(created, events.Configured(environment=environment), *_trials(plan, contracts, environment))
+        write_document(draft.folder.rerun, _recorded(plan))
+
+    hint = f"rerun {plan.replay.id.removeprefix('replay-')}"
+    store = index.create(folder, None, hint, fill, as_default=False)
+    wake(store)
+    return store
+
+
+def _trials(plan: Plan, contracts: list[Contract], environment: str) -> list[events.Event]:
+    """Nothing of where and as whom they ran comes along: no workspace, no Slurm option, no grant."""
+    state, mine = plan.state, {"author": "user"}
+    here = mine | {"workspace": None, "environment": environment, "sandboxed": not plan.no_sandbox}
+    made: list[events.Event] = [
+        events.ContractSet(contract=c.model_copy(update=here), waiver=state.waivers.get(c.version)) for c in contracts
+    ]
+    ideas = (state.ideas[record.id] for record in plan.trials if record.id in state.ideas)
+    made += [events.IdeaSubmitted(idea=idea.model_copy(update=mine)) for idea in ideas]
+    made += [events.CampaignCreated(campaign=each.model_copy(update=mine)) for each in state.campaigns.values()]
+    for trial in (record.trial for record in plan.trials):
+        placement = Placement(gpus=trial.placement.gpus, timeout=trial.placement.timeout)
+        changes = here | {"placement": placement, "imported_from": None}
+        made.append(events.TrialStarted(trial=trial.model_copy(update=changes)))
+    return made
+
+
+def _recorded(plan: Plan) -> Recorded:
+    trials = {
+        record.id: RecordedTrial(
+            judgement=record.judgement, receipts=list(record.receipts.values()), held_out=record.held_out is not None
+        )
+        for record in plan.trials
+        if record.judgement
+    }
+    redacted = bool(read_document(plan.source.manifest, Manifest).stand_ins)
+    skipped = [id for id in plan.state.trials if id not in trials]
+    return Recorded(title=plan.state.title, trials=trials, skipped=skipped, redacted_code=redacted)
+
+
+def _as_here(plan: Plan, contract: Contract, data: Path | None) -> Contract:
+    """The contract for this machine, once its data has been found as it was. Checked as a run will see it."""
+    repository = Repository(plan.source)
+    stand_ins = read_document(plan.source.manifest, Manifest).stand_ins
+    redacted = [name for name, blob in repository.files(contract.commit).items() if blob.id in stand_ins]
+    opened = any(record.held_out and record.trial.contract == contract.version for record in plan.trials)
+    with tempfile.TemporaryDirectory() as aside:
+        work = Path(aside, "work")
+        repository.check_out(contract.commit, work)
+        if data:
+            Linker(plan.source.root, copy_small=False).link(data, survey(data).references, work)
+
+        def found(hashes: dict[str, str], needed: bool) -> dict[str, str]:
+            here = {}
+            for recorded, digest in hashes.items():
+                name = os.path.expanduser(recorded)
+                if needed:
+                    now = hashing.of_path((data if data and name.startswith("..") else work) / name)
+                    # A redacted copy is the only one there is, so it is the one to protect.
+                    if now != digest and not any(f"{path}/".startswith(f"{name}/") for path in redacted):
+                        raise DsError(_missing(recorded, digest, now, data))
+                    digest = now
+                here[name] = digest
+            return here
+
+        hashes = {"protected": found(contract.protected, True), "held_out_files": found(contract.held_out_files, opened)}
+    return contract.model_copy(update=hashes)
+
+
+def _missing(name: str, digest: str, now: str, data: Path | None) -> str:
+    trouble = "is not there" if now == hashing.MISSING else "is not as it was there"
+    return (
+        f"Nothing was run. The runs need {name!a}, and an export holds no data. It was looked for from {data}, and "
+        f"{trouble}. Ask the exporter for the one whose SHA-256 begins {digest[:12]!a}, and put it there."
+    )
+
+
+def needs_waiting(store: Store) -> bool:
+    """Whether the rerun can come to its end only under `wait`."""
+    return any(trial.held_out for trial in read_document(store.folder.rerun, Recorded).trials.values())
+
+
+def wait(store: Store, timeout: float | None = None) -> None:
+    """Also opens the held-out data where the recording did, which can be done only once a trial is judged."""
+    recorded = read_document(store.folder.rerun, Recorded)
+
+    def is_done() -> bool:
+        for id in [id for id, trial in recorded.trials.items() if trial.held_out]:
+            with store.edit() as state:
+                record = state.trials[id]
+                if not record.active and not record.held_out and record.judgement and record.judgement.comparison:
+                    store.append(events.HeldOutOpened(trial=id, sealed=False))
+        wake(store)
+        return not store.state.active_trials
+
+    if not lifecycle.wait_until(is_done, timeout):
+        raise TimedOut(f"The rerun {store.state.id} is still running after {timeout:g} s, and goes on.")
+    # A trial may have been judged between the look at it and the look at them all.
+    lifecycle.wait_until(is_done, timeout)
+    publish(store)

@@ -1,0 +1,123 @@
+"""Reading a stranger's journal for the first time. Whatever passes here, the rest of the package may trust."""
+
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ds_jupyter.archive import names
+from ds_jupyter.archive.container import Refused, quoted
+from ds_jupyter.errors import NewerFormat
+from ds_jupyter.jobs import timeline
+from ds_jupyter.jobs.logkeeper import MOMENT
+from ds_jupyter.research.baselines import MOST_SEEDS
+from ds_jupyter.store import chain, events, fold
+from ds_jupyter.store.chain import BadLine, Entry
+from ds_jupyter.store.state import State
+
+LINE_LIMIT = 32 << 20
+_LAST_TIME = 1e11
+# In an event of any kind, a field with one of these names is a path in the quest, or a commit.
+_PATHS, _COMMITS = ("file", "folder", "image", "scored_in"), ("commit", "base")
+
+
+def entries(journal: Path, state: State, source: str) -> Iterator[Entry]:
+    """Each entry, once it has been checked and folded into `state`."""
+    prev = chain.GENESIS
+    with journal.open("rb") as file:
+        while raw := file.readline(LINE_LIMIT):
+            where = f"line {state.seq + 1} of its journal"
+            try:
+                entry = chain.decode(raw, source)
+                if not raw.endswith(b"\n") or (entry.seq, entry.prev) != (state.seq + 1, prev):
+                    raise BadLine("it does not follow the line before, so lines were removed, added or moved")
+                _check(entry, state)
+                fold.apply(state, entry)
+            except BadLine as error:
+                raise Refused(f"{where} does not hold: {ascii(str(error))[1:-1][:300]}") from error
+            except NewerFormat:
+                raise
+            except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+                raise Refused(f"{where} cannot have followed from the lines before it") from error
+            prev = entry.hash
+            yield entry
+    if not state.seq:
+        raise Refused("its journal is empty")
+
+
+def _check(entry: Entry, state: State) -> None:
+    if type(entry.seq) is not int or not _is_time(entry.at):
+        raise BadLine("its number or its time is not one")
+    if isinstance(entry.event, events.Created) != (entry.seq == 1):
+        raise BadLine("a journal begins with the creation of its quest, and has only one")
+    _check_fields(entry.event.model_dump())
+    for name in _names(entry.event):
+        if not names.is_name(name):
+            raise BadLine(f"the name {quoted(name)} leads out of the quest")
+    if not _is_possible(entry.event, state):
+        raise BadLine("it cannot have followed from the lines before it")
+
+
+def _is_time(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value < _LAST_TIME
+
+
+def _check_fields(value: object, name: str = "") -> None:
+    if isinstance(value, dict):
+        # The provider's own record of a reply, whose fields mean nothing here.
+        for key, item in value.items():
+            _check_fields(None if key == "native" else item, key)
+    elif isinstance(value, list):
+        for item in value:
+            _check_fields(item, name)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise BadLine(f"its {name} is not a finite number")
+    elif isinstance(value, str) and name in _PATHS and not names.is_inside(value):
+        raise BadLine(f"the path {quoted(value)} leads out of the quest")
+    elif isinstance(value, str) and name in _COMMITS and not re.fullmatch(r"[0-9a-f]{40}", value):
+        raise BadLine(f"{quoted(value)} is not a commit")
+
+
+def _names(event: events.Event) -> list[str]:
+    """Those that become the names of folders."""
+    match event:
+        case events.JobCreated():
+            return [event.id, *filter(None, [event.workspace])]
+        case events.IdeaSubmitted(idea=idea):
+            return [idea.id]
+        case events.CampaignCreated(campaign=campaign):
+            return [campaign.id, *(part.name for part in campaign.slices)]
+        case events.TrialStarted(trial=trial):
+            return [trial.id, *trial.id.split("."), *filter(None, [trial.workspace])]
+        case events.ContractSet(contract=contract):
+            return [*filter(None, [contract.workspace])]
+    return []
+
+
+def _is_possible(event: events.Event, state: State) -> bool:
+    """What the fold takes on trust, and cards and reruns rely on."""
+    match event:
+        case events.JobCreated():
+            return event.id not in state.jobs and bool(event.command.strip())
+        case events.JobEnded():
+            return _is_time(event.ended_at) and _is_time(event.started_at or 0)
+        case events.ContractSet(contract=contract):
+            return contract.version == len(state.contracts) + 1
+        case events.TrialStarted(trial=trial):
+            known = 0 < trial.contract <= len(state.contracts) and trial.against in (None, *state.trials)
+            return known and trial.id not in state.trials and 0 < len(trial.seeds) <= MOST_SEEDS
+        case events.RunRecorded(receipt=receipt):
+            folders = [receipt.folder, *filter(None, [receipt.scored_in])]
+            contract = state.contract_of(state.trials[receipt.run.side].trial)
+            wanted = contract.metrics[:1] if receipt.run.phase == "held_out" else contract.metrics
+            scored = bool(receipt.problem) or all(metric.name in receipt.metrics for metric in wanted)
+            return scored and all(map(names.is_job_folder, folders))
+    return True
+
+
+def check_timeline(path: Path) -> None:
+    content = path.read_bytes()
+    moments = timeline.moments(content)
+    sizes, times = [size for size, _ in moments], [at for _, at in moments]
+    if len(content) % MOMENT.size or not all(map(_is_time, times)) or (sizes, times) != (sorted(sizes), sorted(times)):
+        raise Refused(f"the timeline of {quoted(path.parent.name)} is malformed")

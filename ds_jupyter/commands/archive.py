@@ -1,0 +1,126 @@
+"""Commands for exporting a quest, replaying it, and running its runs again."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from ds_jupyter.archive import controls, importing, rerun
+from ds_jupyter.archive.comparison import compare
+from ds_jupyter.commands.command import Command, Door, Option, Outcome, given
+from ds_jupyter.errors import DsError
+from ds_jupyter.handles import Shown
+from ds_jupyter.quest import Quest
+from ds_jupyter.views import units
+from ds_jupyter.views.text import printable
+
+SPEED = Option("--speed", "How fast to play; 1 is normal", "X", controls.speed_of)
+CUES = (
+    Option("--at", "Where to go: start, end, seconds, or a share such as 50%", "WHERE"),
+    SPEED,
+    Option("--step", "Pause this many messages or results further on; below 0, back", "N", int),
+    Option("--pause", "Do not play"),
+)
+
+
+def export(door: Door, arguments: Namespace) -> Outcome:
+    made = door.quest(arguments).export(arguments.path, driven_by=arguments.driven_by or "")
+    head = f"Exported to {made.path} ({made.size / 1000:,.0f} kB). Anyone can play it with `ds replay`."
+    warning = "It holds the whole thread, the code and the logs, less keys, private paths, and user and host names."
+    failure = "The export was written, but does not verify." if made.findings else None
+    return Outcome(made, "\n".join([head, warning, *made.notes, *made.findings]), failure=failure)
+
+
+def replay(door: Door, arguments: Namespace) -> Outcome:
+    if arguments.yes and not arguments.rerun:
+        raise DsError("--yes agrees to a rerun, so it goes with --rerun.")
+    cues = given(arguments, CUES)
+    quest = Quest.replay(arguments.path or door.quest(arguments).path, **(cues or {"pause": arguments.rerun}))
+    door.current = quest.path
+    if arguments.rerun:
+        return reproduced(door, start_rerun(door, quest, agreed=arguments.yes), wait=arguments.wait)
+    if arguments.wait or not (door.in_notebook or arguments.json):
+        if quest.store.moment.playing:
+            door.show_now(quest)
+        quest.wait()
+    return Outcome(quest.info(), cards=[quest])
+
+
+def start_rerun(door: Door, quest: Quest, *, agreed: bool) -> Quest:
+    plan = rerun.plan(quest.store)
+
+    def start() -> tuple[Quest, str]:
+        # A recording that ships is this package's own code. It needs no data, and runs on what the package has.
+        ours = importing.is_shipped(plan.replay)
+        if not ours:
+            _ask(door, plan, agreed)
+        return Quest(rerun.start(plan, Path.cwd(), None if ours else door.python, with_data=not ours)), ""
+
+    return door.once(None, start, variant=plan.replay.source)[0]
+
+
+def _ask(door: Door, plan: rerun.Plan, agreed: bool) -> None:
+    commands = (f"  # {', '.join(uses)}\n  {command}" for command, uses in plan.commands.items())
+    bounds = (
+        f"There is NO SANDBOX ({plan.no_sandbox}): the code can read and change all that you can."
+        if plan.no_sandbox
+        else "They run in the sandbox, where they can read most of your files and change none."
+    )
+    lines = [
+        f"The rerun executes the recording's code: {plan.runs} runs, which took {units.duration(plan.seconds)} in all.",
+        *commands,
+        f"{bounds} They are given none of your secrets. `ds diff -q {plan.replay.id} ID` shows a trial's changes.",
+    ]
+    print(printable("\n".join(lines)), file=sys.stdout if door.in_notebook else sys.stderr, flush=True)
+    if not agreed and _answer(door).strip().lower() not in ("y", "yes"):
+        raise DsError("Nothing was run, since you did not agree. To agree without being asked, add --yes.")
+
+
+def _answer(door: Door) -> str:
+    question = "Run them? [y/N] "
+    try:
+        if door.in_notebook:
+            return input(question)
+        if sys.stdin.isatty():
+            print(question, end="", file=sys.stderr, flush=True)
+            return input()
+    except (EOFError, NotImplementedError):
+        # As under nbclient, where nobody is there to answer.
+        pass
+    return ""
+
+
+def reproduced(door: Door, quest: Quest, *, wait: bool) -> Outcome:
+    card = Shown(quest.store, "results")
+    if wait or not door.in_notebook or rerun.needs_waiting(quest.store):
+        door.show_now(card)
+        rerun.wait(quest.store)
+    found = compare(quest.store)
+    differing = [trial.id for trial in found.trials if trial.outcome == "differs"]
+    failure = f"The verdict is not as recorded for: {', '.join(differing)}." if differing and found.finished else None
+    return Outcome(found, cards=[card], failure=failure)
+
+
+COMMANDS = (
+    Command(
+        "export",
+        "Write the quest to one file that anyone can replay",
+        export,
+        [
+            Option("PATH", "The file, such as study.dsquest, or a folder for it", required=True),
+            Option("--driven-by", "A note on who or what drove the quest, shown in its replay's label", "TEXT"),
+        ],
+    ),
+    Command(
+        "replay",
+        "Play an export, or run its runs again",
+        replay,
+        [
+            Option("PATH", "An export, or a recording that ships: classifier or notebook; default: the open replay"),
+            *CUES,
+            Option("--rerun", "Run the recorded runs again, and show recorded beside reproduced"),
+            Option("--yes", "Agree to the rerun without being asked"),
+            Option("--wait", "Return only when the replay or the rerun has ended, as a terminal does anyway"),
+        ],
+        starts=True,
+    ),
+)
