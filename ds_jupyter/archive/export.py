@@ -117,8 +117,8 @@ class _Packer:
         for file in [copy.published, *hashing.files_under(copy.root, follow_links=False)]:
             if names.is_carried(name := copy.relative(file)):
                 self._add(name, file.read_bytes())
-        if state_of_work := store.state.work:
-            self.notes.append(f"The recording ends while these are unfinished: {', '.join(state_of_work[:8])}.")
+        if work := store.state.work:
+            self.notes.append(f"The recording ends while these are unfinished: {', '.join(work[:8])}.")
         return store.state
 
     def jobs(self, state: State) -> None:

@@ -58,7 +58,9 @@ def _id(whole: bytes) -> str:
 def _redacted(kind: str, content: bytes, redactor: Redactor) -> bytes:
     if kind != "tree":
         redacted = redactor.redact(content)
-        return b"This file is withheld from the export.\n" if b"\0" in content and redactor.finds(redacted) else redacted
+        return (
+            b"This file is withheld from the export.\n" if b"\0" in content and redactor.finds(redacted) else redacted
+        )
     entries = [(mode, redactor.redact(name), id) for mode, name, id in _entries(content)]
     entries.sort(key=lambda entry: entry[1] + b"/" * (entry[0] == _FOLDER))
     return b"".join(b"%s %s\0%s" % entry for entry in entries)
@@ -111,7 +113,8 @@ class _Objects:
     def _weigh(self, id: str, depth: int) -> tuple[int, int, int]:
         """A tree's entries, bytes and height once checked out. A few small trees can name each other many times."""
         if id not in self._weights and depth <= MOST_DEPTH:
-            count, size, height, seen = 0, 0, 0, set()
+            count = size = height = 0
+            seen: set[bytes] = set()
             for mode, name, inner in _entries(self._content(id)):
                 _check_entry(mode, name, seen)
                 if mode == _FOLDER:

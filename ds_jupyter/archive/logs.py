@@ -55,7 +55,9 @@ def _kept(content: Content, wanted: Sequence[Metric]) -> list[Span]:
     if size <= LIMIT:
         return [(0, size)]
     samples = [(at, at + _SAMPLE) for at in range(_HEAD, size - _TAIL, (size - _TAIL - _HEAD) // _SAMPLES)]
-    spans = [(_edge(content, start), _edge(content, end)) for start, end in [(0, _HEAD), (size - _TAIL, size), *samples]]
+    spans = [
+        (_edge(content, start), _edge(content, end)) for start, end in [(0, _HEAD), (size - _TAIL, size), *samples]
+    ]
     spans += [span for metric in wanted if (span := _last_report(content, metric))]
     merged: list[Span] = []
     for start, end in sorted(spans):

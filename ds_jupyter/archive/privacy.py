@@ -123,11 +123,11 @@ def redactor_for(store: Store) -> Redactor:
         prefixes = [python.parent.parent, python.resolve().parent.parent]
         places += [(prefix, "/python") for prefix in prefixes if not str(prefix).startswith(_SYSTEM)]
         places += [] if str(python).startswith(_SYSTEM) else [(python, "python")]
-    places += [(root, "/quest") for root in (quest.root, *(environment.quest for environment in recorded))]
+    places += [(root, "/quest") for root in (str(quest.root), *(environment.quest for environment in recorded))]
     # A run starts among links to the project's data, so a path into the project still works there.
-    places += [(folder, ".") for each in recorded for folder in (each.folder, each.project(quest))]
+    places += [(folder, ".") for each in recorded for folder in (each.folder, str(each.project(quest)))]
     paths = {form: new for place, new in places for form in _spellings(place) if form.count("/") > 1}
-    paths |= {form: "~" for place in (Path.home(), *values("HOME")) for form in _spellings(place) if form != "/"}
+    paths |= {form: "~" for place in (str(Path.home()), *values("HOME")) for form in _spellings(place) if form != "/"}
 
     keys = {line: f"[secret:{name}]" for name, value in secrets.to_mask() for line in _lines(value)}
     hosts = [host(), *values("HOSTNAME", "SLURM_SUBMIT_HOST", "SLURMD_NODENAME")]

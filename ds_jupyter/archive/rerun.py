@@ -162,7 +162,10 @@ def _as_here(plan: Plan, contract: Contract, data: Path | None) -> Contract:
                 here[name] = digest
             return here
 
-        hashes = {"protected": found(contract.protected, True), "held_out_files": found(contract.held_out_files, opened)}
+        hashes = {
+            "protected": found(contract.protected, True),
+            "held_out_files": found(contract.held_out_files, opened),
+        }
     return contract.model_copy(update=hashes)
 
 

@@ -37,7 +37,7 @@ def replay(door: Door, arguments: Namespace) -> Outcome:
     quest = Quest.replay(arguments.path or door.quest(arguments).path, **(cues or {"pause": arguments.rerun}))
     door.current = quest.path
     if arguments.rerun:
-        return reproduced(door, start_rerun(door, quest, agreed=arguments.yes), wait=arguments.wait)
+        return reproduced(door, start_rerun(door, arguments, quest, agreed=arguments.yes), wait=arguments.wait)
     if arguments.wait or not (door.in_notebook or arguments.json):
         if quest.store.moment.playing:
             door.show_now(quest)
@@ -45,7 +45,7 @@ def replay(door: Door, arguments: Namespace) -> Outcome:
     return Outcome(quest.info(), cards=[quest])
 
 
-def start_rerun(door: Door, quest: Quest, *, agreed: bool) -> Quest:
+def start_rerun(door: Door, arguments: Namespace, quest: Quest, *, agreed: bool) -> Quest:
     plan = rerun.plan(quest.store)
 
     def start() -> tuple[Quest, str]:
@@ -55,7 +55,9 @@ def start_rerun(door: Door, quest: Quest, *, agreed: bool) -> Quest:
             _ask(door, plan, agreed)
         return Quest(rerun.start(plan, Path.cwd(), None if ours else door.python, with_data=not ours)), ""
 
-    return door.once(None, start, variant=plan.replay.source)[0]
+    # A launch is keyed by its arguments, and another file under the same name is another launch.
+    arguments.recording = plan.replay.source
+    return door.once(None, start)[0]
 
 
 def _ask(door: Door, plan: rerun.Plan, agreed: bool) -> None:

@@ -23,7 +23,7 @@ def demo(door: Door, arguments: Namespace) -> Outcome:
     speed = arguments.speed or (HEADLESS_SPEED if arguments.headless else 1)
     quest = Quest.replay(importing.shipped()[NAME], at="start", speed=speed)
     door.current = quest.path
-    again = archive.start_rerun(door, quest, agreed=True)
+    again = archive.start_rerun(door, arguments, quest, agreed=True)
     if opens_lab:
         _open_in_jupyterlab(quest, again)
     door.show_now(quest)

@@ -19,7 +19,13 @@ from ds_jupyter.jobs.launch import shell_line
 from ds_jupyter.store import index, secrets, settings
 from ds_jupyter.views.text import table_text
 
-GROUPS = {"Quests": quests.COMMANDS, "Jobs": jobs.COMMANDS, "Evidence": evidence.COMMANDS, "Sharing": archive.COMMANDS, "Set-up": setup.COMMANDS}
+GROUPS = {
+    "Quests": quests.COMMANDS,
+    "Jobs": jobs.COMMANDS,
+    "Evidence": evidence.COMMANDS,
+    "Sharing": archive.COMMANDS,
+    "Set-up": setup.COMMANDS,
+}
 COMMANDS = {command.name: command for group in GROUPS.values() for command in group}
 HELP_WORDS = ("help", "--help", "-h")
 

@@ -52,7 +52,9 @@ def unchecked(root: Path) -> list[str]:
     store = Store(root, whole=True)
     state = store.state
     folders = {receipt.folder for record in state.trials.values() for receipt in record.receipts.values()}
-    outputs = (f"{folder}/{name}" for folder in folders for name in receipts.listed_outputs(JobFolder(root / folder)) or ())
+    outputs = (
+        f"{folder}/{name}" for folder in folders for name in receipts.listed_outputs(JobFolder(root / folder)) or ()
+    )
     counts = {
         "text(s) in the journal were redacted, so only their digests are in its chain": sum(
             len(entry.redacted) for entry in store.journal.entries()

@@ -128,7 +128,7 @@ class Repository:
 
     def branches(self) -> dict[str, str]:
         rows = self._text("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads").splitlines()
-        return {name: commit for name, commit in map(str.split, rows)}
+        return dict(row.split() for row in rows)
 
     def objects(self, commits: Iterable[str]) -> Iterator[tuple[str, str, bytes]]:
         """The id, type and content of everything that these commits lead to."""

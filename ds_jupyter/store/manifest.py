@@ -25,5 +25,7 @@ class Manifest(Document):
     format: Literal["ds_jupyter quest"] = "ds_jupyter quest"
     driven_by: str = Field(default="", max_length=300, description="The exporter's own note")
     branches: dict[Branch, ObjectId] = {}
-    stand_ins: dict[ObjectId, ObjectId] = Field(default={}, description="Withheld git objects, and their redacted copies")
+    stand_ins: dict[ObjectId, ObjectId] = Field(
+        default={}, description="Withheld git objects, and their redacted copies"
+    )
     members: dict[str, Member] = {}

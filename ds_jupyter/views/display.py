@@ -32,7 +32,9 @@ def bundle(card: Card, *, folded: bool = False) -> dict[str, Any]:
     # Given our MIME type, JupyterLab would draw its own live card whatever the user has chosen.
     if load_settings().display in ("widgets", "static"):
         return static
-    saved = card.model_copy(update={"blocks": [block for block in card.blocks if not isinstance(block, Actions | Player)]})
+    saved = card.model_copy(
+        update={"blocks": [block for block in card.blocks if not isinstance(block, Actions | Player)]}
+    )
     return {CARD_MIME: saved.model_dump(mode="json"), **static}
 
 
