@@ -11,6 +11,7 @@ from ds_jupyter.agent import continuation, founding, steering
 from ds_jupyter.agent.pages import publish
 from ds_jupyter.agent.report import QuestStatus, report
 from ds_jupyter.agent.wake import wake
+from ds_jupyter.archive import controls, export, importing
 from ds_jupyter.errors import DsError, TimedOut
 from ds_jupyter.handles import Experiment, Job, Shown
 from ds_jupyter.jobs import lifecycle, user_jobs
@@ -87,6 +88,22 @@ class Quest(Shown):
         return cls(store)
 
     @classmethod
+    def replay(
+        cls,
+        source: Folder,
+        *,
+        at: str | float | None = None,
+        speed: float | None = None,
+        step: int = 0,
+        pause: bool = False,
+        folder: Folder | None = None,
+    ) -> Self:
+        """Play an export or a recording that ships. Called again, it moves the playhead of the same replay."""
+        store = importing.find(source, _absolute(folder))
+        controls.cue(store, at=at, speed=speed, step=step, pause=pause)
+        return cls(store)
+
+    @classmethod
     def statuses(cls, folder: Folder | None = None) -> list[dict[str, Any]]:
         """Of every quest in the folder and in the user's index. One that cannot be read says why."""
         found = []
@@ -119,8 +136,12 @@ class Quest(Shown):
         return report(self.store)
 
     def wait(self, timeout: float | None = None) -> Self:
-        """Block until the quest is neither running nor waiting."""
-        if not lifecycle.wait_until(lambda: self.status not in ("running", "waiting"), timeout):
+        """Block until the quest is neither running nor waiting, or a replay is no longer playing."""
+
+        def is_at_rest() -> bool:
+            return not self.store.moment.playing if self.store.reel else self.status not in ("running", "waiting")
+
+        if not lifecycle.wait_until(is_at_rest, timeout):
             raise TimedOut(f"Quest {self.id} is still {self.status} after {timeout:g} s, and goes on.")
         publish(self.store)
         return self
@@ -307,6 +328,10 @@ class Quest(Shown):
         """What does not hold in the quest's records; nothing, if all is well."""
         return verify.verify(self.path)
 
+    def export(self, path: Folder, *, driven_by: str = "") -> export.Exported:
+        """Write the quest to one file, less keys, private paths, and user and host names."""
+        return export.export(self.store, Path(path), driven_by)
+
     def tool(self, name: str, arguments: str | Mapping[str, object] = "{}") -> str:
         """Call one of the agent's tools."""
         from ds_jupyter.agent.loop import call_directly
@@ -318,6 +343,7 @@ class Quest(Shown):
             self._changed()
 
     def _origin(self, where: Mapping[str, Any]) -> Origin:
+        self.store.require_live()
         environment = Environment.here(self.store.folder, python=self._python).save(self.store.folder)
         return Origin("user", environment, user_jobs.placed(self.store.state.placement, **where))
 

@@ -60,6 +60,8 @@ def _went_wrong(state: State, id: str) -> bool:
 
 
 def needs_worker(state: State, now: float) -> bool:
+    if state.replay:
+        return False
     if state.active_trials or next_move(state, now) != "rest":
         return True
     if state.halt or state.fault or not state.model or not state.talk.reply_seq:

@@ -59,11 +59,7 @@ def setup(
 
 def found(folder: Path, python: str | None, created: Created, configured: Configured, id: str | None) -> Store:
     def fill(draft: Store, root: Path) -> None:
-        # A replay has an empty project of its own, so that it neither sees nor depends on the user's files.
-        project = root / "replay" / "project" if created.replay else folder
-        if created.replay:
-            (draft.folder.root / project.relative_to(root)).mkdir(parents=True)
-        environment = Environment.here(QuestFolder(root), project, python).save(draft.folder)
+        environment = Environment.here(QuestFolder(root), folder, python).save(draft.folder)
         draft.append(
             created.model_copy(update={"id": root.name}), configured.model_copy(update={"environment": environment})
         )
@@ -71,13 +67,13 @@ def found(folder: Path, python: str | None, created: Created, configured: Config
         if shutil.which("git"):
             Repository(draft.folder)
 
-    return index.create(folder, id, "scratch" if created.scratch else "demo" if created.replay else created.title, fill)
+    return index.create(folder, id, "scratch" if created.scratch else created.title, fill)
 
 
 def default_or_scratch(folder: Path, python: str | None) -> Store:
     with locked(index.prepare_quests_dir(folder) / ".scratch.lock"):
-        if (root := index.default(folder)) and not (store := Store(root)).state.replay:
-            index.register(store)
+        if root := index.live_default(folder):
+            index.register(store := Store(root))
             return store
         created = charter("Jobs and experiments started by hand", None, "standard")
         return found(folder, python, created.model_copy(update={"scratch": True}), Configured(), None)

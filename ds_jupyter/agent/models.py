@@ -23,7 +23,6 @@ _KEYS = {
     "google": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
 }
 _FAMILIES = {"anthropic": r"claude", "openai": r"gpt|o\d", "google": r"gemini"}
-RECORDING_PREFIX = "recording:"
 # Variables that decide how a model is reached. They come from the quest, not from whoever woke its worker.
 CONNECTION = re.compile(r".*_(BASE_URL|PROXY|API_BASE|CA_BUNDLE)|SSL_CERT_.*", re.IGNORECASE)
 

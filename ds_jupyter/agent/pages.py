@@ -11,7 +11,7 @@ from ds_jupyter.store.store import Store
 
 
 def publish(store: Store, *, everything: bool = False) -> None:
-    if everything or reports.published_seq(store) != store.state.seq:
+    if everything or (not store.reel and reports.published_seq(store) != store.state.seq):
         reports.publish(store, _pages, everything=everything)
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ds_jupyter.handles import Shown
 from ds_jupyter.quest import Quest
+from ds_jupyter.store.folder import QuestFolder
 from ds_jupyter.store.store import Store
 
 if TYPE_CHECKING:
@@ -64,6 +65,9 @@ class Door:
 
     def quest(self, arguments: Namespace, *, scratch: bool = False) -> Quest:
         name = self.root(arguments)
+        # New work goes past a replay that happens to be open. One that is named refuses it.
+        if scratch and not arguments.quest and name and QuestFolder(Path(name)).replay.exists():
+            name = None
         store = Quest.scratch(python=self.python).store if scratch and name is None else Quest.open(name).store
         return self.adopt(store)
 

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import get_args
 
 from ds_jupyter.agent.pages import publish
+from ds_jupyter.archive import export
 from ds_jupyter.commands.command import WAIT, Command, Door, Option, Outcome, given
 from ds_jupyter.commands.jobs import PLACEMENT
 from ds_jupyter.errors import DsError
 from ds_jupyter.handles import Experiment, Shown
 from ds_jupyter.quest import Quest
-from ds_jupyter.research import apply, verify
+from ds_jupyter.research import apply
 from ds_jupyter.store import index
 from ds_jupyter.store.evidence import ClaimUpdate, Comparability, FailureMode, SliceClass
 
@@ -163,10 +164,16 @@ def verify_quest(door: Door, arguments: Namespace) -> Outcome:
     if arguments.restore:
         publish(door.quest(arguments).store, everything=True)
     # Found without being opened, since a damaged journal is a finding.
-    findings = verify.verify(index.resolve(door.root(arguments), Path.cwd()))
-    failure = f"{len(findings)} finding(s): the quest does not verify." if findings else None
-    text = "\n".join(findings) or "The journal's chain, every hash and every verdict hold."
-    return Outcome({"ok": not findings, "findings": findings}, text, failure=failure)
+    checked = export.check(_export_or_quest(arguments.path or door.root(arguments)))
+    failure = f"{len(checked.findings)} finding(s): the quest does not verify." if checked.findings else None
+    holds = "The journal's chain, every hash and every verdict hold"
+    holds += ", as far as the export allows:" if checked.unchecked else "."
+    return Outcome(checked, "\n".join(checked.findings or [holds, *checked.unchecked]), failure=failure)
+
+
+def _export_or_quest(name: str | Path | None) -> Path:
+    file = Path(name or "").expanduser()
+    return file if file.is_file() else index.resolve(name, Path.cwd())
 
 
 COMMANDS = (
@@ -232,6 +239,9 @@ COMMANDS = (
         "verify",
         "Recheck the journal, the hashes and every verdict",
         verify_quest,
-        [Option("--restore", "First write RUN.md, RESULT.json and the like anew from the journal")],
+        [
+            Option("PATH", "An export to check, in place of a quest"),
+            Option("--restore", "First write RUN.md, RESULT.json and the like anew from the journal"),
+        ],
     ),
 )

@@ -5,6 +5,7 @@ import json
 import sys
 from argparse import Namespace
 
+from ds_jupyter.commands.archive import SPEED
 from ds_jupyter.commands.command import Command, Door, Option, Outcome
 from ds_jupyter.commands.demo import demo
 from ds_jupyter.commands.doctor import examine
@@ -50,9 +51,9 @@ def doctor(door: Door, arguments: Namespace) -> Outcome:
 COMMANDS = (
     Command(
         "demo",
-        "Replay a quest that a real model drove, running its jobs again",
+        "Replay the quest that ships with ds_jupyter, while its runs really run again",
         demo,
-        [Option("--headless", "Stay in the terminal")],
+        [Option("--headless", "Stay in the terminal"), SPEED],
         starts=True,
         on_quest=False,
     ),

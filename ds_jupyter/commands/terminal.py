@@ -43,6 +43,9 @@ class Terminal(Door):
 
     def show_now(self, card: Shown) -> None:
         if not self._quiet:
+            # One card at a time: the one before has had its turn.
+            self.__exit__()
+            self._done.clear()
             self._thread = threading.Thread(target=self._follow, args=(card.store.folder.root, card.ref))
             self._thread.start()
 

@@ -165,6 +165,7 @@ def _hashes(folder: Path, names: Sequence[str]) -> dict[str, str]:
 
 def attach(store: Store, source: Store, origin: Origin) -> str:
     """Take over another quest's confirmed baseline with its contract, code and receipts, without running it."""
+    source.require_live()
     record, name = source.state.baseline, source.state.id
     if not record or not record.measured:
         raise DsError(f"Quest {name} has no confirmed baseline to attach.")

@@ -151,6 +151,16 @@ def _scan_log(log: Path, metrics: Sequence[Metric]) -> tuple[dict[str, object], 
     return lines, matches
 
 
+def is_reported(part_of_log: bytes, metric: Metric) -> bool:
+    """Whether `measure` could read the metric from these lines, so that an export must keep them."""
+    if metric.pattern:
+        text = _COLOUR.sub("", part_of_log.decode(errors="replace")).replace("\r\n", "\n").replace("\r", "\n")
+        if _last_match(re.compile(metric.pattern, re.MULTILINE), text) is not None:
+            return True
+    lines = (_read_line(line[0], [metric]) for line in _METRIC_LINE.finditer(part_of_log))
+    return any(key_for(metric.name, {key: value}) for line in lines for key, value in line.items())
+
+
 def _read_line(line: bytes, metrics: Sequence[Metric]) -> dict[str, object]:
     """An f-string prints nan, which is not JSON. Skipping that line would leave an earlier epoch as the result."""
     if found := list(markers(line, METRIC)):

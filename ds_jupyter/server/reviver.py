@@ -47,6 +47,8 @@ class Reviver(Ticker):
 
     def _tend(self, root: Path) -> bool:
         store = self._busy[root] = self._busy.get(root) or Store(root)
+        if store.reel:
+            return False
         lifecycle.settle(store)
         mailbox.sync_if_stale(store)
         wake(store)

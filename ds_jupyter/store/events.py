@@ -40,7 +40,6 @@ class Created(Event, type="quest.created"):
     workflow: str = "standard"
     scratch: bool = False
     seed_salt: str
-    replay: str | None = None
 
 
 class Configured(Event, type="quest.configured"):

@@ -95,7 +95,7 @@ def is_stale(store: Store) -> bool:
 
 def sync_if_stale(store: Store) -> None:
     """Take up new entries and bring the file up to date. A file that does not parse is left for its writer."""
-    if is_stale(store):
+    if not store.reel and is_stale(store):
         with locked(store.folder.lock("user_message_queue")):
             before = list(store.state.unread), len(store.state.mail_seqs), fingerprint(store.folder.mailbox)
             with suppress(Damaged, NewerFormat):

@@ -2,24 +2,32 @@
 
 from ds_jupyter.agent import steering
 from ds_jupyter.agent.wake import wake
+from ds_jupyter.archive import controls
 from ds_jupyter.store.events import Configured
 from ds_jupyter.store.files import fingerprint
 from ds_jupyter.store.store import Store
+from ds_jupyter.views import player
 from ds_jupyter.views.evaluation_card import evaluation_card, results_card
 from ds_jupyter.views.job_card import job_card
 from ds_jupyter.views.quest_card import next_mail_seq, quest_card
+from ds_jupyter.views.rerun_card import rerun_card
 from ds_jupyter.views.wire import Action, Card, CardRef
 
 _BUILDERS = {"quest": quest_card, "job": job_card, "evaluation": evaluation_card, "results": results_card}
 
 
 def build(store: Store, ref: CardRef) -> Card:
-    return _BUILDERS[ref.kind](store, ref)
+    builder = rerun_card if ref.kind == "results" and store.folder.rerun.exists() else _BUILDERS[ref.kind]
+    return player.replayed(store, ref, builder) if store.reel else builder(store, ref)
 
 
 def stamp(store: Store, ref: CardRef) -> object | None:
     """A value that changes whenever the card does; None while it changes by itself, as a running job's does."""
+    if store.reel:
+        return player.stamp(store)
     state = store.state
+    if state.active_jobs and ref.kind == "results" and store.folder.rerun.exists():
+        return None
     if ref.kind == "job":
         return None if ref.id in state.active_jobs else ref.id in state.jobs
     if ref.kind == "evaluation":
@@ -32,6 +40,10 @@ def stamp(store: Store, ref: CardRef) -> object | None:
 
 
 def perform(store: Store, action: Action, note: str, source: str) -> None:
+    if action.verb == "replay":
+        controls.press(store, action.target, action.value)
+        return
+    store.require_live()
     match action.verb:
         case "pause":
             steering.pause(store, source)

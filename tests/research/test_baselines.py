@@ -58,7 +58,7 @@ def test_the_command_line_confirms_a_win_on_five_paired_seeds_and_five_fresh_one
     low, high = found["comparison"]["interval"]
     assert 0.19 < low < high < 0.21
     assert found["evaluation_summary"]["takeaway"] == "The change beats the baseline on score on this split."
-    assert ds.json("verify") == {"ok": True, "findings": []}
+    assert ds.json("verify") == {"ok": True, "findings": [], "unchecked": []}
 
 
 def test_a_waiver_needs_a_reason_and_makes_every_result_incomparable(project, quest, ds):
