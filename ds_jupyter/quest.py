@@ -161,6 +161,7 @@ class Quest(Shown):
         cells: Sequence[tuple[Folder, str]] = (),
     ) -> Message:
         """Copies of `files` go with the message, and so do `cells`: each a notebook's path and a cell's JSON."""
+        self.store.require_live()
         mailbox.check_text(text, "message")
         attached = [attachments.of_cell(self.store, Path(notebook), cell) for notebook, cell in cells]
         names = [attachments.of_file(self.store, Path(file)) for file in files]

@@ -13,6 +13,7 @@ from ds_jupyter.store.store import Store
 from ds_jupyter.store.text import shorten
 from ds_jupyter.views import places
 from ds_jupyter.views.evaluation_card import badge_of
+from ds_jupyter.views.player import player
 from ds_jupyter.views.protocol import Choice, Limits, MailboxUpdate, Node, PanelRef, Question, QuestRow, TreeUpdate
 from ds_jupyter.views.quest_card import choices, controls, draft_of, is_asking, status_badge, subject_language
 from ds_jupyter.views.text import printable
@@ -99,7 +100,7 @@ def mailbox(store: Store, ref: PanelRef, root: Path) -> MailboxUpdate:
         questions=[_question(question) for question in state.questions.values()],
         draft=draft_of(store),
         replay=state.replay,
-        player=None,
+        player=player(store),
         folder=places.contents_path(root, store.folder.root),
     )
 
