@@ -44,7 +44,6 @@ class Created(Event, type="quest.created"):
     scratch: bool = False
     brief: Brief = Brief()
     seed_salt: str
-    replay: str | None = None
 
 
 class Configured(Event, type="quest.configured"):
