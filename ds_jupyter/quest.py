@@ -21,7 +21,7 @@ from ds_jupyter.research.trials import Origin
 from ds_jupyter.store import index, mailbox
 from ds_jupyter.store.amounts import Amount
 from ds_jupyter.store.environment import Environment
-from ds_jupyter.store.events import Configured
+from ds_jupyter.store.events import Configured, Consulted, Replied
 from ds_jupyter.store.evidence import Slice, SliceClass
 from ds_jupyter.store.records import Approve, Brief, ControllerReport, Mode, Placement
 from ds_jupyter.store.state import Message
@@ -139,6 +139,12 @@ class Quest(Shown):
         with suppress(OSError):
             self._changed()
         return report(self.store)
+
+    def usage(self) -> list[dict[str, Any]]:
+        """A row for each model call. None is what the provider did not report."""
+        made = ((entry, entry.event) for entry in self.store.journal.entries())
+        calls = [(at, e.reply if isinstance(e, Replied) else e) for at, e in made if isinstance(e, Replied | Consulted)]
+        return [{"seq": entry.seq, "at": entry.at, **call.usage.model_dump()} for entry, call in calls]
 
     def wait(self, timeout: float | None = None) -> Self:
         """Block until the quest is neither running nor waiting, or a replay is no longer playing."""

@@ -5,14 +5,17 @@ Copilot and Autonomous differ here in one line: what happens when nothing is owe
 
 from typing import Literal
 
+from ds_jupyter.agent import budget
+from ds_jupyter.store import activity
 from ds_jupyter.store.events import Parked
+from ds_jupyter.store.fold import clock_runs
 from ds_jupyter.store.records import Halt
 from ds_jupyter.store.state import State
 
-Move = Literal["act", "think", "rest"]
+Move = Literal["act", "think", "close", "rest"]
 Status = Halt | Literal["idle", "running", "waiting", "blocked"]
 
-MOST_INVALID_CALLS, MOST_REPEATS, MOST_IDLE_REPLIES = 5, 4, 3
+MOST_INVALID_CALLS = 5
 NO_MODEL = (
     "No model is set up, so the agent cannot start; jobs, baselines and experiments work without one.\n"
     "Hosted: in a terminal, run `jupyter ds key ANTHROPIC_API_KEY` (or OPENAI_API_KEY, GOOGLE_API_KEY), "
@@ -22,14 +25,28 @@ NO_MODEL = (
 
 
 def next_move(state: State, now: float) -> Move:
-    return "rest" if state.halt or state.fault or not state.model else _wanted_move(state, now)
+    if state.halt or state.fault or not state.model:
+        return "rest"
+    move, spent = _wanted_move(state, now), budget.spent(state, now)
+    # Waiting costs no tokens, so only time and runs can end a wait.
+    if spent and (move == "think" or (move == "rest" and spent.limit in ("time", "runs") and _is_at_work(state))):
+        return "close"
+    return "rest" if move == "think" and is_deferred(state, now) else move
+
+
+def _is_at_work(state: State) -> bool:
+    return clock_runs(state) and bool(state.mode == "autonomous" or state.agents_work)
+
+
+def is_deferred(state: State, now: float) -> bool:
+    return state.talk.deferred is not None and now < state.talk.deferred.until
 
 
 def _wanted_move(state: State, now: float) -> Move:
     talk = state.talk
     if talk.calls:
         return "act" if talk.parked is None or is_over(talk.parked, state, now) else "rest"
-    if talk.owed or talk.prodded or has_mail(state) or (talk.news and talk.reply_seq):
+    if talk.owed or talk.prodded or has_mail(state) or talk.alerts or (talk.news and talk.reply_seq):
         return "think"
     return "think" if state.mode == "autonomous" and not (state.work and talk.reply_seq) else "rest"
 
@@ -39,7 +56,7 @@ def has_mail(state: State) -> bool:
 
 
 def is_over(parked: Parked, state: State, now: float) -> bool:
-    alarm = not parked.question and any(_went_wrong(state, id) for id in state.talk.news)
+    alarm = not parked.question and bool(state.talk.alerts or any(_went_wrong(state, id) for id in state.talk.news))
     return alarm or has_mail(state) or has_ended(parked, state, now)
 
 
@@ -62,13 +79,27 @@ def _went_wrong(state: State, id: str) -> bool:
 def needs_worker(state: State, now: float) -> bool:
     if state.replay:
         return False
-    if state.active_trials or next_move(state, now) != "rest":
+    if next_move(state, now) != "rest" or any(_can_move(state, now, id) for id in state.active_trials):
         return True
-    if state.halt or state.fault or not state.model or not state.talk.reply_seq:
+    # Work past the time limit is held and then stopped, and let go if the limit is raised.
+    if state.agents_work and (budget.is_out_of_time(state, now) or (state.budget.seconds and not state.halt)):
+        return True
+    if state.halt or state.fault or not state.model:
+        return False
+    if is_deferred(state, now):
+        return True
+    if not state.talk.reply_seq:
         return False
     if parked := state.talk.parked:
-        return parked.question is None
+        timed = state.mode == "autonomous" and any(question.decides_at for question in state.questions.values())
+        return parked.question is None or timed
     return any(state.mode == "autonomous" or state.jobs[id].created.author == "agent" for id in state.active_jobs)
+
+
+def _can_move(state: State, now: float, id: str) -> bool:
+    """A trial that the budget holds up needs nobody until that is raised."""
+    record = state.trials[id]
+    return bool(state.active_jobs or record.cancelled or budget.may_start_run(state, now, record))
 
 
 def status_of(state: State, now: float) -> tuple[Status, str]:
@@ -79,7 +110,10 @@ def status_of(state: State, now: float) -> tuple[Status, str]:
     if next_move(state, now) != "rest":
         return "running", ""
     if question := next((question for question in state.questions.values() if question.blocking), None):
-        return "blocked", f"{question.text} Reply with `ds answer`."
+        how = f"In a terminal, run `jupyter ds key {question.credential}`, then `ds answer once`."
+        return "blocked", f"{question.text} {how if question.credential else 'Reply with `ds answer`.'}"
+    if state.talk.deferred and is_deferred(state, now):
+        return "waiting", state.talk.deferred.reason
     if state.talk.parked:
         return "waiting", state.talk.parked.reason
     if work := state.work:
@@ -89,30 +123,15 @@ def status_of(state: State, now: float) -> tuple[Status, str]:
     return "idle", "" if state.model or state.scratch else NO_MODEL
 
 
-def over_budget(state: State) -> str | None:
-    budget, usage = state.budget, state.usage
-    estimated = " (estimated, since the provider reports none)" if usage.estimated_tokens else ""
-    limits = (
-        ("time", budget.seconds, usage.seconds, f"{usage.seconds / 3600:.2f} hours of work"),
-        ("tokens", budget.tokens, usage.tokens, f"{usage.tokens:,} tokens{estimated}"),
-        ("cost", budget.cost, usage.cost or 0, f"${usage.cost or 0:.2f}"),
-        ("runs", budget.runs, usage.runs, f"{usage.runs} runs"),
-    )
-    for name, limit, used, text in limits:
-        if limit is not None and used >= limit:
-            return f"The budget is spent: {text}. Raise it with `ds budget --max-{name}` to go on."
-    return None
-
-
 def stuck(state: State) -> str | None:
-    talk = state.talk
     way_out = "Tell it what to do with `ds say`, or try another model with `ds resume --model NAME`."
-    if talk.invalid >= MOST_INVALID_CALLS:
-        return f"The model made {talk.invalid} invalid tool calls in a row. {way_out}"
-    if talk.repeats >= MOST_REPEATS:
-        return f"The model made the same tool call {talk.repeats + 1} times in a row. {way_out}"
-    if state.mode == "autonomous" and talk.idle_replies >= MOST_IDLE_REPLIES:
-        return f"The model replied {talk.idle_replies} times without doing anything. {way_out}"
+    if state.talk.invalid >= MOST_INVALID_CALLS:
+        return f"The model made {state.talk.invalid} invalid tool calls in a row. {way_out}"
+    if activity.level_of(state.stall) >= activity.BLOCK:
+        return (
+            "The agent is stalled: it keeps acting without a result, a decision or a change of code, "
+            f"even after a nudge and a fresh context. {way_out}"
+        )
     return None
 
 

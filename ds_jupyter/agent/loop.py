@@ -1,23 +1,26 @@
 """The agent loop. Each step reads where the journal stands, does one thing, and records it."""
 
 import os
+import random
 from collections.abc import Callable
 from contextlib import suppress
 
 from ds_jupyter.agent import briefing, continuation, steering, tools
 from ds_jupyter.agent.backends import backend_for
-from ds_jupyter.agent.conversation import Backend, ContextFull, Conversation, Request
+from ds_jupyter.agent.briefing import Compaction
+from ds_jupyter.agent.conversation import Backend, ContextFull, Conversation, Request, TryLater
+from ds_jupyter.agent.oversight import closing, director
 from ds_jupyter.agent.tools.context import Context, Park
 from ds_jupyter.agent.tools.tool import InvalidCall
 from ds_jupyter.errors import DsError, explain_os_error
 from ds_jupyter.jobs import lifecycle
-from ds_jupyter.research import results, workspaces
-from ds_jupyter.store import secrets
+from ds_jupyter.research import workspaces
+from ds_jupyter.store import activity, amounts, secrets
 from ds_jupyter.store.events import (
     Answered,
+    Deferred,
     Event,
     Faulted,
-    Halted,
     NewsTaken,
     Parked,
     Posted,
@@ -27,71 +30,83 @@ from ds_jupyter.store.events import (
 )
 from ds_jupyter.store.files import write_whole
 from ds_jupyter.store.records import ModelChoice
-from ds_jupyter.store.settings import load_settings
+from ds_jupyter.store.settings import Settings, load_settings
 from ds_jupyter.store.store import Store
 
 _OUTCOME_UNKNOWN = (
     "The agent was restarted during this call, which may or may not have taken effect. Check before repeating it."
 )
+# Seconds before each new try, when a provider that has been answering fails in the night without saying how long.
+_DEFERRALS = (60, 300, 900, 1800, 3600, 3600, 3600)
 
 
 class Agent:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._conversation = Conversation(store)
-        self._backend: tuple[ModelChoice | None, Backend] | None = None
+        self._connected: tuple[ModelChoice | None, Backend] | None = None
 
     def step(self) -> bool:
         """Returns False if there was nothing to do."""
-        move = continuation.next_move(self._store.state, self._store.clock())
+        store = self._store
+        move = continuation.next_move(store.state, store.clock())
         try:
             if move == "act":
                 self._act()
-            elif move == "think" and self._may_think():
+            elif move == "think":
                 self._think()
+            elif move == "close":
+                closing.close(store, self._backend)
         except DsError as error:
             # Dropped, so that mended keys are read when the quest goes on.
-            self._backend = None
-            self._store.append(Faulted(reason=str(error)))
+            self._connected = None
+            store.append(_setback(store, error))
         return move != "rest"
 
-    def _may_think(self) -> bool:
-        with self._store.edit() as state:
-            if state.halt:
-                return False
-            if spent := continuation.over_budget(state):
-                reason = f"{spent} {results.statement(state)}"
-                self._store.append(Halted(halt="paused", reason=reason, source="budget"))
-                return False
-            if stuck := continuation.stuck(state):
-                raise DsError(stuck)
-        return True
+    def _backend(self) -> Backend:
+        if not self._connected or self._connected[0] != self._store.state.model:
+            self._connected = self._store.state.model, backend_for(self._store)
+        return self._connected[1]
 
-    def _think(self, *, fresh: bool = False) -> None:
-        store = self._store
+    def _think(self) -> None:
+        state, settings = self._store.state, load_settings()
+        if stuck := continuation.stuck(state):
+            raise DsError(stuck)
+        if settings.director and (why := director.occasion(state)):
+            director.look(self._store, self._backend(), why, self._conversation.turns())
+            return
+        compaction = None
+        if not state.talk.context_seq or activity.level_of(state.stall) >= activity.FRESH > state.stall.level:
+            compaction = Compaction()
+        elif self._conversation.is_due_for_compaction(settings):
+            compaction = Compaction(self._conversation.worth_keeping(settings))
+        try:
+            self._ask(settings, compaction)
+        except ContextFull:
+            if compaction == Compaction():
+                raise
+            self._ask(settings, Compaction())
+
+    def _ask(self, settings: Settings, compaction: Compaction | None) -> None:
+        store, backend = self._store, self._backend()
         talk = store.state.talk
-        fresh = fresh or not talk.context_seq or self._conversation.size() > load_settings().context_limit_kb * 1024
-        if not self._backend or self._backend[0] != store.state.model:
-            self._backend = store.state.model, backend_for(store)
-        has_user_acted = fresh or talk.prodded or continuation.has_mail(store.state)
+        has_user_acted = not talk.context_seq or talk.prodded or continuation.has_mail(store.state)
         replaced = workspaces.take_project(store) if has_user_acted else []
-        with store.edit():
-            if prompt := briefing.compose(store, fresh=fresh, replaced=replaced):
+        with store.edit() as state:
+            if state.halt:
+                return
+            if prompt := briefing.compose(store, settings, compaction, replaced):
                 store.append(prompt)
-        model = store.state.model
+        model = state.model
         request = Request(
             instructions=briefing.guide("system"),
             turns=self._conversation.turns(),
-            tools=[tool.schema for tool in tools.offered(talk.stage or store.state.stage)],
+            tools=[tool.schema for tool in tools.offered(state, settings)],
             show=self._show,
             cancelled=lambda: store.state.halt is not None or store.state.model != model,
         )
         try:
-            reply = self._backend[1].reply(request)
-        except ContextFull:
-            if fresh:
-                raise
-            return self._think(fresh=True)
+            reply = backend.reply(request)
         finally:
             store.folder.draft_reply.unlink(missing_ok=True)
         if reply:
@@ -99,7 +114,6 @@ class Agent:
             silent = not reply.text.strip() and all(call.name != "interact" for call in reply.calls)
             receipt = [Posted(role="runtime", kind="notice", text="The agent has read your message.")]
             store.append(Replied(reply=reply), *(receipt if had_mail and silent else []))
-        return None
 
     def _show(self, text: str) -> None:
         with suppress(OSError):
@@ -132,9 +146,21 @@ class Agent:
             steering.end_work(store, [id for id in store.state.work if id not in before])
 
 
+def _setback(store: Store, error: DsError) -> Deferred | Faulted:
+    """Waiting is for what passes by itself. A model that has never answered is more likely set up wrongly."""
+    state, seconds = store.state, None
+    if isinstance(error, TryLater):
+        patient = state.mode == "autonomous" and state.talk.has_answered and state.talk.deferrals < len(_DEFERRALS)
+        seconds = error.seconds or (_DEFERRALS[state.talk.deferrals] * random.uniform(1, 1.2) if patient else None)
+    if seconds is None:
+        return Faulted(reason=str(error))
+    reason = f"{error} The quest waits, and tries again by itself in {amounts.spoken(seconds)}."
+    return Deferred(until=store.clock() + seconds, reason=reason)
+
+
 def _run(context: Context, name: str, arguments: str) -> ToolReturned:
     if name not in tools.TOOLS:
-        offered = ", ".join(tool.name for tool in tools.offered(context.store.state.stage))
+        offered = ", ".join(tool.name for tool in tools.offered(context.store.state, load_settings()))
         raise InvalidCall(f"There is no tool {name!r}. The tools are: {offered}.")
     tool = tools.TOOLS[name]
     try:

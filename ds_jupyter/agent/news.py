@@ -17,6 +17,10 @@ def report(store: Store, id: str) -> str:
     return f"{job_line(status)}\n{excerpt.ending(lifecycle.folder_of(store, id))}"
 
 
+def headline(store: Store, id: str) -> str:
+    return _trial(store, store.state.trials[id]) if id in store.state.trials else job_line(describe(store, id)[0])
+
+
 def job_line(status: JobStatus) -> str:
     facts = [f"{status.id}: {status.outcome}"]
     if status.seconds is not None:

@@ -4,7 +4,7 @@ import json
 
 from ds_jupyter.agent import controllers
 from ds_jupyter.agent.continuation import status_of
-from ds_jupyter.research import reports, results
+from ds_jupyter.research import claims, reports, results
 from ds_jupyter.research.reports import inert
 from ds_jupyter.store.events import FORMAT
 from ds_jupyter.store.state import State
@@ -27,6 +27,7 @@ def _pages(state: State) -> dict[str, str]:
         "plan.md": _plan(state),
         "status.md": f"# {status}\n\nMode: {state.mode}. Stage: {state.stage}.\n\n{inert(reason)}\n",
         "SUMMARY.md": summary_page(state),
+        **({"artifacts/decisions/route.json": _decisions(state)} if state.decisions else {}),
         **controllers.files(state),
     }
 
@@ -45,7 +46,17 @@ def _plan(state: State) -> str:
         return [id, idea.parent or "", idea.hypothesis, idea.criterion, outcome]
 
     table = reports.table(["Idea", "Parent", "Hypothesis", "Success criterion", "Outcome"], map(row, state.ideas))
-    return f"# Plan\n\n{table if state.ideas else 'No idea has been submitted yet.'}\n"
+    route = reports.table(
+        ["Stage", "By", "Reason"], ([d.decided.stage, d.decided.by, d.decided.reason] for d in state.decisions)
+    )
+    parts = ["# Plan", "\n\n".join(map(inert, state.plan.splitlines())), f"## Route\n\n{route}" * bool(state.decisions)]
+    parts.append(f"## Ideas\n\n{table}" if state.ideas else "No idea has been submitted yet.")
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _decisions(state: State) -> str:
+    rows = [{"event": d.seq, "at": d.at, **d.decided.model_dump()} for d in state.decisions]
+    return json.dumps({"version": 1, "decisions": rows}, indent=2, ensure_ascii=False) + "\n"
 
 
 def summary_page(state: State) -> str:
@@ -53,6 +64,9 @@ def summary_page(state: State) -> str:
     parts += [f"The baseline of contract v{version} was waived: {inert(why)}" for version, why in state.waivers.items()]
     if state.halt == "completed":
         parts += ["## The agent's summary", *map(inert, state.halt_reason.split("\n\n"))]
+    if state.halt == "completed" and (classed := claims.every(state)):
+        rows = ([claim.standing, claim.claim, ", ".join(claim.evidence)] for claim in classed)
+        parts += ["## Claims", reports.table(["Standing", "Claim", "Evidence"], rows)]
     if state.trials:
         parts += ["## Every trial", reports.trials_table(state, state.trials.values())]
     parts += [f"#{reports.campaign_page(state, campaign)}" for campaign in state.campaigns.values()]

@@ -2,10 +2,11 @@
 
 from pydantic import BaseModel, ConfigDict
 
+from ds_jupyter.agent.budget import seconds_used
 from ds_jupyter.agent.continuation import Status, asks_first, status_of
 from ds_jupyter.store import mailbox
 from ds_jupyter.store.events import Asked
-from ds_jupyter.store.records import Approve, Budget, Mode
+from ds_jupyter.store.records import Approve, Budget, Mode, Outcome
 from ds_jupyter.store.state import Usage
 from ds_jupyter.store.store import Store
 
@@ -23,6 +24,7 @@ class QuestStatus(BaseModel):
     status: Status
     stage: str
     reason: str
+    outcome: Outcome | None
     model: str | None
     approve: Approve
     usage: Usage
@@ -43,7 +45,8 @@ def report(store: Store) -> QuestStatus:
         reason=reason,
         model=state.model.name if state.model else None,
         approve="ask" if asks_first(state) else "auto",
-        usage=state.usage.model_copy(),
+        usage=state.usage.model_copy(update={"seconds": seconds_used(state, store.clock())}),
+        outcome=state.outcome if state.halt else None,
         running=state.work,
         mailbox_problem=mailbox.problem(store),
         questions=list(state.questions.values()),

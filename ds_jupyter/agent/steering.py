@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal
 
+from ds_jupyter.agent import budget as budgets
 from ds_jupyter.agent import continuation, models
 from ds_jupyter.errors import DsError, NotFound
 from ds_jupyter.jobs import lifecycle
 from ds_jupyter.research import advance
-from ds_jupyter.store import mailbox
+from ds_jupyter.store import mailbox, secrets
 from ds_jupyter.store.events import Answered, Asked, Configured, Halted, Resumed
 from ds_jupyter.store.records import Approve, Budget, Mode, ModelChoice
 from ds_jupyter.store.store import Store
@@ -65,7 +66,7 @@ def resume(store: Store, source: str, changes: Configured) -> None:
     with store.edit() as state:
         mended = [changes] if changes != Configured() else []
         # A quest that is already going needs no push.
-        busy = continuation.status_of(state, store.clock())[0] in ("running", "waiting")
+        busy = continuation.status_of(state, store.clock())[0] in ("running", "waiting") and not state.talk.deferred
         if mended or not busy:
             store.append(*mended, *([] if busy else [Resumed(source=source)]))
 
@@ -84,8 +85,29 @@ def set_budget(store: Store, budget: Budget, source: str) -> None:
     with store.edit() as state:
         was_spent = state.halt == "paused" and state.halt_source == "budget"
         store.append(Configured(budget=budget))
-        if was_spent and not continuation.over_budget(state):
+        if was_spent and not budgets.spent(state, store.clock()):
             store.append(Resumed(source=source))
+
+
+def give_credential(store: Store, id: str, value: str, source: str) -> None:
+    """The value goes to the keys file and nowhere else."""
+    store.require_live()
+    question = store.state.questions.get(id)
+    if question is None or not question.credential:
+        raise NotFound(f"{id} is not an open request for a credential.")
+    secrets.store_key(question.credential, value)
+    answer(store, "once", id, source)
+
+
+def _grant(store: Store, name: str, text: str) -> str:
+    """Nothing but yes or no is kept, since whatever else was typed may be the secret itself."""
+    choice = _APPROVALS.get(text.split()[0].lower().rstrip(":,."))
+    if choice == "refuse":
+        return choice
+    if choice is None or name not in secrets.available():
+        raise DsError(f"Do not type the secret here. Run `jupyter ds key {name}`, then `ds answer once`; or `refuse`.")
+    store.append(Configured(granted=sorted({*store.state.granted, name})))
+    return "granted"
 
 
 def answer(store: Store, text: str, id: str | None, source: str, note: str = "") -> Asked:
@@ -97,7 +119,9 @@ def answer(store: Store, text: str, id: str | None, source: str, note: str = "")
         if question is None:
             raise NotFound(f"{f'{id} is not' if id else 'No question is'} open. To send a message, use `ds say`.")
         choice = text.strip()
-        if question.permission:
+        if question.credential:
+            choice, note = _grant(store, question.credential, choice), ""
+        elif question.permission:
             word, *rest = choice.split(None, 1)
             if word.lower().rstrip(":,.") not in _APPROVALS:
                 raise DsError("Answer an approval with `once`, `always`, or `refuse` and your reason.")

@@ -13,7 +13,7 @@ from ds_jupyter.store.store import Store
 
 # `worker` is held by the quest's one worker, and `next` by a process that is about to become it.
 WORKER, NEXT = "worker", "worker-next"
-MOST_CRASHES, CRASH_SECONDS = 4, 60
+MOST_CRASHES, CRASH_SECONDS = 8, 900
 _PROGRAM = "import sys; sys.path.append(sys.argv[1]); from ds_jupyter.agent.worker import main; main()"
 
 
@@ -33,14 +33,15 @@ def wake(store: Store, *, take_over: bool = False) -> None:
 
 
 def _keeps_crashing(store: Store) -> bool:
-    """Whether several workers in a row have just died without adding anything to the journal."""
+    """Whether several workers in a row have died at the same step."""
     path, state = store.folder.worker_starts, store.state
     starts = []
+    step = f"{state.started_seq}/{state.talk.call_key}/{len(state.jobs)}/{state.usage.runs}"
     with suppress(FileNotFoundError):
         if time.time() - path.stat().st_mtime < CRASH_SECONDS:
-            starts = [line for line in path.read_text().split() if line == str(state.seq)]
+            starts = [line for line in path.read_text().split() if line == step]
     if len(starts) < MOST_CRASHES:
-        path.write_text(" ".join([*starts, str(state.seq)]))
+        path.write_text(" ".join([*starts, step]))
         return False
     if not state.fault:
         store.append(

@@ -1,7 +1,9 @@
 """The quest worker: one detached process that moves trials along and runs the agent, then exits."""
 
 import fcntl
+import gc
 import os
+import signal
 import sys
 import threading
 import time
@@ -10,35 +12,40 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ds_jupyter.agent import continuation
+from ds_jupyter.agent import budget, continuation
 from ds_jupyter.agent.models import CONNECTION
 from ds_jupyter.agent.pages import publish
-from ds_jupyter.agent.wake import NEXT, WORKER
+from ds_jupyter.agent.wake import NEXT, WORKER, wake
+from ds_jupyter.agent.watch import watch
 from ds_jupyter.errors import DsError
+from ds_jupyter.jobs import lifecycle
 from ds_jupyter.research.advance import advance
 from ds_jupyter.research.reports import published_seq
 from ds_jupyter.store import mailbox, secrets
 from ds_jupyter.store.environment import Environment
 from ds_jupyter.store.events import Faulted
 from ds_jupyter.store.files import is_locked
-from ds_jupyter.store.store import Store
+from ds_jupyter.store.store import Clock, Store
 
 if TYPE_CHECKING:
     from ds_jupyter.agent.loop import Agent
 
 TICK = 0.04
+# Trials and running jobs are looked over whenever the journal has grown, and otherwise this often.
+LOOK_SECONDS = 1
 
 
 class Worker:
-    def __init__(self, root: Path, lock: int) -> None:
-        self._store, self._lock = Store(root), lock
+    def __init__(self, root: Path, lock: int, clock: Clock = time.time) -> None:
+        self._store, self._lock = Store(root, clock), lock
+        self._advanced_seq, self._looked_at = 0, 0.0
         self._agent: Agent | None = None
         self._thread: threading.Thread | None = None
 
     def run(self) -> None:
         while True:
             try:
-                self._tend()
+                self.tend()
                 if self._try_to_leave():
                     return
             except OSError as error:
@@ -47,13 +54,21 @@ class Worker:
                 time.sleep(2)
             time.sleep(TICK)
 
-    def _tend(self) -> None:
+    def tend(self) -> None:
         store = self._store
-        advance(store)
+        lifecycle.settle(store)
+        is_due = abs(store.clock() - self._looked_at) >= LOOK_SECONDS
+        if is_due:
+            self._looked_at = store.clock()
+            watch(store)
+        # Until nothing more follows, so that a run's end and its trial's verdict reach the agent together.
+        while is_due or self._advanced_seq != store.state.seq:
+            is_due, self._advanced_seq = False, store.state.seq
+            advance(store, lambda record: budget.may_start_run(store.state, store.clock(), record))
         mailbox.sync_if_stale(store)
         # The agent has a thread to itself, so that runs are started and recorded while the model thinks.
         if (
-            not self._is_busy()
+            not self.is_busy
             and not self._is_relieved()
             and continuation.next_move(store.state, store.clock()) != "rest"
         ):
@@ -66,7 +81,7 @@ class Worker:
 
         root = self._store.folder.root
         try:
-            self._agent = self._agent or Agent(Store(root))
+            self._agent = self._agent or Agent(Store(root, self._store.clock))
             while not self._is_relieved() and self._agent.step():
                 pass
         except Exception as error:  # noqa: BLE001 - whatever it was, the user must see that the agent has stopped
@@ -81,7 +96,8 @@ class Worker:
             except (OSError, DsError):
                 time.sleep(2)
 
-    def _is_busy(self) -> bool:
+    @property
+    def is_busy(self) -> bool:
         return self._thread is not None and self._thread.is_alive()
 
     def _is_relieved(self) -> bool:
@@ -94,7 +110,7 @@ class Worker:
             done = not mailbox.is_stale(store) and published_seq(store) == store.state.seq
             return self._is_relieved() or (done and not continuation.needs_worker(store.state, store.clock()))
 
-        if self._is_busy() or not may_leave():
+        if self.is_busy or not may_leave():
             return False
         # Deciding and letting go happen with the quest held still. So whoever adds work either is seen here,
         # or finds the lock free and starts a new worker.
@@ -119,9 +135,21 @@ def _adopt_connection(store: Store) -> None:
         os.environ.update({name: value for name, value in recorded.variables.items() if CONNECTION.fullmatch(name)})
 
 
+def _revive(worker: int, root: Path) -> None:
+    """Start another if the worker crashes or is killed, also where no Jupyter server would. SIGTERM means stop."""
+    if os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1]) not in (0, -signal.SIGTERM):
+        wake(Store(root))
+
+
 def main() -> None:
     root, turn = Path(sys.argv[2]), int(sys.argv[3])
     sys.excepthook = lambda *error: _log("".join(traceback.format_exception(*error)))
+    if child := os.fork():
+        os.close(turn)
+        _revive(child, root)
+        return
+    # Importing a model's SDK makes very many objects, and none of them is garbage.
+    gc.set_threshold(100_000)
     store = Store(root)
     lock = os.open(store.folder.lock(WORKER), os.O_RDWR | os.O_CREAT, 0o666)
     fcntl.flock(lock, fcntl.LOCK_EX)

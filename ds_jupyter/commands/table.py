@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from ds_jupyter.commands import archive, evidence, jobs, quests, setup
+from ds_jupyter.commands import archive, evidence, jobs, memory, quests, setup
 from ds_jupyter.commands.command import QUEST, Command, Door, Option, Outcome
 from ds_jupyter.errors import DsError, explain_invalid, explain_os_error
 from ds_jupyter.jobs.launch import shell_line
@@ -21,6 +21,7 @@ from ds_jupyter.views.text import table_text
 
 GROUPS = {
     "Quests": quests.COMMANDS,
+    "Records": memory.COMMANDS,
     "Jobs": jobs.COMMANDS,
     "Evidence": evidence.COMMANDS,
     "Sharing": archive.COMMANDS,

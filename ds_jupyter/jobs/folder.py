@@ -26,6 +26,8 @@ class JobFolder:
         # Written by whoever launches or stops the job.
         self.spec = root / "spec.json"
         self.stop = root / "stop.json"
+        # While this exists, a queued job does not start.
+        self.hold = root / "hold"
         self.slurm = root / "slurm.json"
         self.script = root / "cell.py"
         self.machine = root / "machine.json"

@@ -59,16 +59,23 @@ class Supervisor:
         return self._record()
 
     def _queue(self) -> bool:
-        pool, ticket = Path(self.spec["pool"]), self.spec["ticket"]
         if self.spec["gpus"]:
-            devices = self.spec["devices"]
-            held = slots.acquire(pool / "gpu", ticket, devices, self.spec["gpus"], lambda: self._pause("a GPU"))
-            os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(held or [])
-        if self.spec["slots"] and not self.stop_reason:
-            names = [str(number) for number in range(self.spec["slots"])]
-            slots.acquire(pool / "job", ticket, names, 1, lambda: self._pause("a free slot"))
+            held = self._acquire("gpu", self.spec["devices"], self.spec["gpus"], "a GPU")
+            os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(held)
+        if self.spec["slots"]:
+            self._acquire("job", [str(number) for number in range(self.spec["slots"])], 1, "a free slot")
         self._check_stop()
         return not self.stop_reason
+
+    def _acquire(self, kind: str, names: list[str], count: int, what: str) -> list[str]:
+        """A job that is on hold leaves the queue, so that others can pass it."""
+        pool, ticket, is_held = Path(self.spec["pool"], kind), self.spec["ticket"], self.folder.hold.exists
+        while not self.stop_reason:
+            if is_held():
+                self._pause("more time in the budget")
+            elif taken := slots.acquire(pool, ticket, names, count, lambda: self._pause(what) and not is_held()):
+                return taken
+        return []
 
     def _pause(self, waiting_for: str) -> bool:
         if self._pulse_due():

@@ -4,6 +4,7 @@ Each step is derived from the journal and the job folders, so it can be cut off 
 Only the quest's worker calls this.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
@@ -54,12 +55,11 @@ def _examples(folder: Path, metric: str, value: float, outputs: str) -> list[flo
     return scores
 
 
-def advance(store: Store) -> None:
-    lifecycle.settle(store)
+def advance(store: Store, may_start: Callable[[TrialRecord], bool]) -> None:
     for id in list(store.state.active_trials):
         record = store.state.trials[id]
         try:
-            _advance(store, record)
+            _advance(store, record, may_start)
         except DsError as error:
             cancel(store, id, str(error))
 
@@ -74,7 +74,7 @@ def cancel(store: Store, id: str, reason: str) -> None:
             lifecycle.kill(store, job, reason=NOT_NEEDED)
 
 
-def _advance(store: Store, record: TrialRecord) -> None:
+def _advance(store: Store, record: TrialRecord, may_start: Callable[[TrialRecord], bool]) -> None:
     state, trial = store.state, record.trial
     if trial.against and not state.trials[trial.against].judgement and not record.cancelled:
         return
@@ -89,7 +89,7 @@ def _advance(store: Store, record: TrialRecord) -> None:
     for run in under_way:
         _follow(store, run, needed=run in needed)
     for run in needed:
-        if run not in under_way and not store.state.trials[trial.id].cancelled:
+        if run not in under_way and not store.state.trials[trial.id].cancelled and may_start(record):
             _start(store, case, run)
     if not needed and not under_way:
         judgement = verdict.judge(case)

@@ -160,6 +160,11 @@ def unmeasured(state: State, text: str) -> list[str]:
     return [found[0] for found in _DECIMAL.finditer(text) if not is_known(float(found[0]), len(found[1]))]
 
 
+def with_caution(state: State, text: str) -> str:
+    invented = unmeasured(state, text)
+    return f"{text} (No run measured these figures in the summary above: {', '.join(invented)}.)" if invented else text
+
+
 def _measured(state: State) -> Iterator[float]:
     for record in state.trials.values():
         yield from (value for receipt in record.receipts.values() for value in receipt.metrics.values())

@@ -40,6 +40,8 @@ def gate(state: State) -> tuple[Contract, TrialRecord | None]:
             "There is no baseline to compare with. Run one first (`ds baseline --metric NAME:max -- CMD`; "
             "for the agent, confirm_baseline), or waive it with a reason."
         )
+    if baseline is None and contract.version not in state.waivers:
+        raise DsError("The baseline was cut off before it started. Run it again.")
     if baseline and baseline.judgement and not baseline.measured:
         raise DsError(f"The baseline is not confirmed. {baseline.judgement.reason} Mend it and run it again.")
     return contract, baseline

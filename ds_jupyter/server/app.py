@@ -1,10 +1,12 @@
 """The extension that Jupyter loads. It opens no port of its own, and does no file work on the event loop."""
 
+import asyncio
 import os
 from pathlib import Path
 
 from jupyter_server.extension.application import ExtensionApp
 
+from ds_jupyter.server import shutdown
 from ds_jupyter.server.bridge import Bridge
 from ds_jupyter.server.feed import Feed
 from ds_jupyter.server.reviver import Reviver
@@ -36,3 +38,5 @@ class QuestsApp(ExtensionApp):
         self._feed.stop()
         self._bridge.stop()
         self._reviver.stop()
+        for line in await asyncio.to_thread(shutdown.farewell):
+            self.log.warning(line)

@@ -16,6 +16,7 @@ ROUTES = [
     (rf"{_QUEST}/reports", handlers.Reports),
     (rf"{_QUEST}/thread", sidebar_handlers.Thread),
     (rf"{_QUEST}/seen", sidebar_handlers.Marks),
+    (rf"{_QUEST}/credential", sidebar_handlers.Credentials),
     (r"/api/ds/jobs", sidebar_handlers.CellJobs),
     (r"/api/ds/setup", sidebar_handlers.ModelSetup),
     (r"/api/ds/socket", Socket),

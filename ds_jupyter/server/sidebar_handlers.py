@@ -4,7 +4,7 @@ from jupyter_server.auth.decorator import authorized
 from pydantic import BaseModel, Field
 from tornado import web
 
-from ds_jupyter.agent import models
+from ds_jupyter.agent import models, steering
 from ds_jupyter.agent.founding import WORKFLOWS
 from ds_jupyter.agent.steering import AUTONOMOUS_BUDGET
 from ds_jupyter.quest import Quest
@@ -12,7 +12,7 @@ from ds_jupyter.server.handler import Handler, executes
 from ds_jupyter.server.subjects import card_update
 from ds_jupyter.store import marks
 from ds_jupyter.views import cards, panels, places, thread_pages
-from ds_jupyter.views.protocol import CellJob, Seen, Setup, SetupChange
+from ds_jupyter.views.protocol import CellJob, Credential, Seen, Setup, SetupChange
 
 
 class Window(BaseModel):
@@ -37,6 +37,18 @@ class Marks(Handler):
             return {"ok": True}
 
         await self.respond(mark)
+
+
+class Credentials(Handler):
+    @web.authenticated
+    @executes
+    async def post(self, name: str) -> None:
+        def give() -> object:
+            given, quest = self.body(Credential), self.open_quest(name)
+            steering.give_credential(quest.store, given.question, given.value, "sidebar")
+            return {"ok": True, "snapshot": quest.info()}
+
+        await self.respond(give)
 
 
 class CellJobs(Handler):

@@ -36,3 +36,10 @@ def count(given: float | str) -> float:
     if not 0 < value < math.inf:
         raise DsError(f"{given!r} is not a positive amount. Write it like 25, 200k or 5M; `none` lifts a limit.")
     return value
+
+
+def spoken(seconds: float) -> str:
+    """A rough duration, as one would say it."""
+    size, unit = (3600, "hour") if seconds >= 5400 else (60, "minute") if seconds >= 90 else (1, "second")
+    number = round(seconds / size, 1 if unit == "hour" else 0)
+    return f"{number:g} {unit}{'s' * (number != 1)}"

@@ -26,7 +26,7 @@ TEXT_FIELDS = frozenset(
     | {"note", "options", "partition", "problem", "question", "reason", "smoke", "source", "stop_condition"}
     | {"stop_reason", "subject", "takeaway", "text", "title", "waiver", "choice", "conversation_id"}
     | {"after", "baseline", "before", "blockers", "claim", "constraints", "evidence_summary", "notebook", "plan"}
-    | {"recommended_action", "references", "quote", "opening", "lesson"}
+    | {"recommended_action", "references", "quote", "opening", "lesson", "sources"}
 )
 # An absolute path is free text too, also as a key. It stays one, which is how a reader knows it for text.
 _ROOTS = ("/", "~")

@@ -2,24 +2,28 @@
 
 from typing import ClassVar, Literal
 
-from ds_jupyter.store.evidence import Campaign, Contract, EvaluationSummary, Idea, Judgement, Receipt, Trial
+from ds_jupyter.store.evidence import Campaign, Claim, Contract, EvaluationSummary, Idea, Judgement, Receipt, Trial
 from ds_jupyter.store.records import (
     Approve,
     AttachedCell,
     Author,
     Brief,
     Budget,
+    CallUsage,
     Comment,
     ControllerReport,
+    Direction,
     Halt,
     JobEnding,
     Mode,
     ModelChoice,
     Option,
+    Outcome,
     Permission,
     Placement,
     Record,
     Reply,
+    Stage,
 )
 
 FORMAT = 1
@@ -62,6 +66,7 @@ class Halted(Event, type="quest.halted"):
     halt: Halt
     reason: str
     source: str
+    outcome: Outcome | None = None
 
 
 class Resumed(Event, type="quest.resumed"):
@@ -71,6 +76,13 @@ class Resumed(Event, type="quest.resumed"):
 class Faulted(Event, type="quest.faulted"):
     """The agent cannot go on until the user mends something."""
 
+    reason: str
+
+
+class Deferred(Event, type="agent.deferred"):
+    """The provider cannot answer now, so the model is not called before `until`."""
+
+    until: float
     reason: str
 
 
@@ -108,7 +120,7 @@ class CellChanged(Event, type="notebook.cell_changed"):
 
 class Posted(Event, type="thread.posted"):
     role: Literal["agent", "runtime"]
-    kind: Literal["progress", "milestone", "answer", "decision_request", "notice"]
+    kind: Literal["progress", "milestone", "answer", "decision_request", "notice", "keepalive"]
     text: str
 
 
@@ -119,6 +131,9 @@ class Asked(Event, type="question.asked"):
     blocking: bool = True
     permission: Permission | None = None
     subject: str = ""
+    # The name of a secret that the user is asked to store and grant. Its value never comes this way.
+    credential: str | None = None
+    decides_at: float | None = None
 
 
 class Answered(Event, type="question.answered"):
@@ -138,8 +153,14 @@ class Prompted(Event, type="agent.prompted"):
     news: list[str] = []
     stage: str
     mode: Mode
-    # The conversation starts anew here, and the text says all that the model needs.
+    # Goes before the text, and only repeats what the store and the guides hold.
+    opening: str = ""
+    guides: list[str] = []
+    # How far the runtime has escalated against a stall.
+    stall: int = 0
+    # The conversation starts anew with the opening. Of the old one, the turns from event `keep_from` on remain.
     fresh: bool = False
+    keep_from: int | None = None
 
 
 class Replied(Event, type="agent.replied"):
@@ -165,6 +186,44 @@ class ToolReturned(Event, type="agent.tool_returned"):
     outcome: Literal["ok", "failed", "invalid"] = "ok"
     image: str | None = None
     news: list[str] = []
+    # A digest of the code or cell after a change that went beyond comments and spacing.
+    change: str | None = None
+
+
+class Decided(Event, type="route.decided"):
+    stage: Stage
+    reason: str
+    plan: str | None = None
+    by: Literal["agent", "director", "runtime"] = "agent"
+
+
+class Noted(Event, type="note.kept"):
+    """An empty text removes the note."""
+
+    name: str
+    text: str
+    sources: list[str] = []
+
+
+class Alerted(Event, type="job.alerted"):
+    """Something about running work that the agent should hear at once. Each key is told once."""
+
+    key: str
+    text: str
+    trouble: bool = True
+
+
+class Consulted(Event, type="oversight.consulted"):
+    """A model call in a context of its own. Its role is in the usage."""
+
+    usage: CallUsage
+    text: str
+    direction: Direction | None = None
+    jobs: list[str] = []
+
+
+class ClaimsClassed(Event, type="claims.classed"):
+    claims: list[Claim]
 
 
 class NewsTaken(Event, type="agent.news_taken"):

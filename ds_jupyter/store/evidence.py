@@ -185,3 +185,9 @@ class Judgement(Record):
     on_this_split: bool = False
     held_out: Comparison | None = None
     failure_mode: FailureMode = "none"
+
+
+class Claim(Record):
+    claim: str = Field(min_length=1, max_length=500)
+    standing: Literal["supported", "partial", "unsupported", "deferred"]
+    evidence: list[str] = Field(default=[], description="Ids of results")

@@ -1,25 +1,21 @@
 """How each event changes the state. Nothing here reads a file or a clock."""
 
 import hashlib
-from typing import TypeVar
 
-from ds_jupyter.store import events
+from ds_jupyter.store import activity, events, fold_agent
 from ds_jupyter.store.chain import Entry
-from ds_jupyter.store.records import CallUsage
-from ds_jupyter.store.state import JobRecord, Mail, State, TrialRecord, Usage
+from ds_jupyter.store.state import JobRecord, Mail, State, TrialRecord
 from ds_jupyter.store.thread import message_of
 
 RECENT_MESSAGES = 30
 READ_MAIL_KEPT = 100
-
-Number = TypeVar("Number", int, float)
 
 
 def apply(state: State, entry: Entry) -> None:
     if clock_runs(state):
         state.usage.seconds += max(entry.at - state.at, 0)
     state.seq, state.at = entry.seq, entry.at
-    for step in (_steering, _mail, _conversation, _jobs, _research):
+    for step in (_steering, _mail, activity.apply, fold_agent.conversation, _jobs, _research, fold_agent.route):
         step(state, entry)
     if message := message_of(entry):
         state.recent = [*state.recent[1 - RECENT_MESSAGES :], message]
@@ -30,7 +26,7 @@ def clock_runs(state: State) -> bool:
     talk = state.talk
     if state.halt or state.fault or (talk.parked and talk.parked.question) or not talk.reply_seq:
         return False
-    return bool(talk.owed or talk.calls or state.active_jobs or state.active_trials)
+    return bool(((talk.owed or talk.calls) and not talk.deferred) or state.active_jobs or state.active_trials)
 
 
 def subject_digest(permission: str, subject: str) -> str:
@@ -47,24 +43,26 @@ def _steering(state: State, entry: Entry) -> None:
             for name, value in event:
                 if value is not None:
                     setattr(state, name, value)
+            state.talk.has_answered &= event.model is None
             if event.approve == "ask":
                 state.allowed = []
         case events.Halted():
             state.halt, state.halt_reason, state.halt_source = event.halt, event.reason, event.source
+            state.halted_at, state.outcome = entry.at, event.outcome
         case events.Resumed():
             # What was waiting goes on waiting: the end of a pause is no reason to pay for a model call.
             only_paused = state.halt == "paused" and (state.mode == "copilot" or bool(state.work))
             mid_turn = state.halt != "completed" and (state.talk.calls or state.talk.owed or state.unread)
             state.talk.prodded = not (only_paused or mid_turn)
-            state.halt = None
+            state.halt, state.talk.has_answered = None, False
             _fresh_start(state)
         case events.Faulted():
             state.fault = event.reason
 
 
 def _fresh_start(state: State) -> None:
-    state.fault = None
-    state.talk.invalid = state.talk.repeats = state.talk.idle_replies = 0
+    state.fault, state.talk.deferred, state.started_seq = None, None, state.seq
+    state.talk.invalid = state.talk.deferrals = 0
 
 
 def _mail(state: State, entry: Entry) -> None:
@@ -92,57 +90,18 @@ def _mail(state: State, entry: Entry) -> None:
             read = [state.unread.pop(id) for id, mail in list(state.unread.items()) if mail.sent]
             state.read_mail = [*state.read_mail, *read][-READ_MAIL_KEPT:]
         case events.Asked():
-            state.questions[event.id] = event
+            state.questions[event.id], state.question_seqs[event.id] = event, entry.seq
         case events.Answered():
             question = state.questions.pop(event.id)
             state.talk.answers[event.id] = event
+            asked_seq = state.question_seqs.pop(event.id)
+            # A bare yes to one command or change says nothing that lasts.
+            if event.choice and (not question.permission or event.choice == "refuse" or event.note):
+                state.answer_seqs.append((asked_seq, entry.seq))
             if question.permission and event.choice in ("once", "always"):
                 state.talk.approved.append(subject_digest(question.permission, question.subject))
                 if event.choice == "always" or question.permission == "unsandboxed":
                     state.allowed.append(question.permission)
-
-
-def _conversation(state: State, entry: Entry) -> None:
-    talk = state.talk
-    match event := entry.event:
-        case events.Prompted():
-            talk.owed, talk.prodded, talk.stage, talk.mode = True, False, event.stage, event.mode
-            talk.news = [id for id in talk.news if id not in event.news]
-            if event.fresh:
-                talk.context_seq = entry.seq
-        case events.Replied(reply=reply):
-            talk.owed, talk.calls, talk.reply_seq = False, list(reply.calls), entry.seq
-            move = subject_digest("", repr([(call.name, call.arguments) for call in reply.calls]))
-            talk.repeats = talk.repeats + 1 if reply.calls and move == talk.last_move else 0
-            talk.last_move = move
-            talk.idle_replies = 0 if reply.calls or state.work else talk.idle_replies + 1
-            _count(state.usage, reply.usage)
-        case events.NewsTaken():
-            talk.news = [id for id in talk.news if id not in event.news]
-        case events.ToolStarted():
-            talk.started = True
-        case events.Parked():
-            talk.parked, talk.started = event, False
-        case events.ToolReturned():
-            if talk.parked and talk.calls[0].name == "wait":
-                talk.last_move = ""
-            talk.calls = talk.calls[1:]
-            talk.owed, talk.started, talk.parked, talk.answers, talk.approved = True, False, None, {}, []
-            talk.invalid = talk.invalid + 1 if event.outcome == "invalid" else 0
-            talk.news = [id for id in talk.news if id not in event.news]
-
-
-def _count(total: Usage, call: CallUsage) -> None:
-    total.model_calls += 1
-    total.input_tokens = _add(total.input_tokens, call.input_tokens)
-    total.cached_tokens = _add(total.cached_tokens, call.cached_tokens)
-    total.output_tokens = _add(total.output_tokens, call.output_tokens)
-    total.cost = _add(total.cost, call.cost)
-    total.estimated_tokens += call.estimated_tokens
-
-
-def _add(total: Number | None, more: Number | None) -> Number | None:
-    return total if more is None else (total or 0) + more
 
 
 def _jobs(state: State, entry: Entry) -> None:

@@ -10,6 +10,11 @@ Author = Literal["user", "agent"]
 Halt = Literal["paused", "stopped", "completed"]
 JobEnding = Literal["completed", "failed", "terminated", "lost"]
 Permission = Literal["command", "write", "unsandboxed", "notebook", "kernel"]
+Stage = Literal[
+    "intake", "scout", "baseline", "idea", "experiment", "optimise", "analysis", "decision", "write", "finalize"
+]
+Outcome = Literal["achieved", "unresolved", "infeasible"]
+Direction = Literal["continue", "replan", "stop_jobs", "assess_report", "finish"]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 

@@ -25,9 +25,14 @@ class Settings(Document):
         default="auto", description="How cards are shown: auto, lab, widgets or static"
     )
     grant: list[str] = Field(default=[], description="Names of secrets that the agent's jobs receive")
-    context_limit_kb: int = Field(
-        default=400, ge=16, description="A longer conversation starts anew from the quest's records"
-    )
+    context_limit_kb: int = Field(default=240, ge=16, description="A longer conversation is compacted")
+    context_steps: int = Field(default=40, ge=4, description="So is one of this many model calls")
+    notes: bool = Field(default=True, description="Let the agent keep notes with `task_note`")
+    recall: bool = Field(default=True, description="Let the agent search its compacted history")
+    director: bool = Field(default=True, description="In Autonomous, have a second context look over the quest")
+    check_in_seconds: Positive | None = Field(default=None, description="Let the model look at running jobs this often")
+    decision_seconds: Positive = Field(default=86400, description="In Autonomous, how long a choice waits for you")
+    time_grace_seconds: Positive = Field(default=600, description="How long jobs may run on past the time budget")
     max_jobs: int | None = Field(
         default=None, gt=0, description="Jobs at once on one host; unset means one per CPU, and at least 4"
     )

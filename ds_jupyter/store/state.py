@@ -6,17 +6,33 @@ from pydantic import BaseModel, ConfigDict
 
 from ds_jupyter.errors import NotFound
 from ds_jupyter.store.events import (
+    Alerted,
     Answered,
     Asked,
+    Decided,
+    Deferred,
     HeldOutOpened,
     JobCreated,
     JobEnded,
     MailQueued,
+    Noted,
     Parked,
     ReportFiled,
 )
-from ds_jupyter.store.evidence import Campaign, Contract, EvaluationSummary, Idea, Judgement, Receipt, Trial
-from ds_jupyter.store.records import Approve, Brief, Budget, Halt, Mode, ModelChoice, Permission, Placement, ToolCall
+from ds_jupyter.store.evidence import Campaign, Claim, Contract, EvaluationSummary, Idea, Judgement, Receipt, Trial
+from ds_jupyter.store.records import (
+    Approve,
+    Brief,
+    Budget,
+    Halt,
+    Mode,
+    ModelChoice,
+    Outcome,
+    Permission,
+    Placement,
+    Stage,
+    ToolCall,
+)
 
 
 class Part(BaseModel):
@@ -52,6 +68,10 @@ class Usage(Part):
     output_tokens: int | None = None
     estimated_tokens: int = 0
     cost: float | None = None
+    # Tokens of calls whose price is not known, and what the agent's last call took.
+    unpriced_tokens: int = 0
+    last_tokens: int = 0
+    last_cost: float = 0
     runs: int = 0
     seconds: float = 0
 
@@ -74,17 +94,49 @@ class Talk(Part):
     approved: list[str] = []
     news: list[str] = []
     reports: list[str] = []
-    stage: str | None = None
+    alerts: list[Alerted] = []
+    directions: list[str] = []
+    guides: list[str] = []
     mode: Mode | None = None
-    last_move: str = ""
-    repeats: int = 0
+    compactions: int = 0
     invalid: int = 0
-    idle_replies: int = 0
+    silent_calls: int = 0
+    deferred: Deferred | None = None
+    deferrals: int = 0
+    # Whether the model has answered since the quest was started, resumed or given another model.
+    has_answered: bool = False
+    # The reply after which the director was last asked, and how many results there were then.
+    directed_seq: int = 0
+    directed_results: int = 0
+    summed_up_seq: int = 0
 
     @property
     def call_key(self) -> str:
         """Names the call in hand. Providers' own ids are not always unique."""
         return f"{self.reply_seq}-{len(self.calls)}"
+
+
+class Stall(Part):
+    """What the agent has done since it last made progress. See `activity`."""
+
+    points: float = 0
+    level: int = 0
+    free_replies: int = 0
+    shapes: list[str] = []
+    stages: list[str] = []
+    changes: list[str] = []
+
+
+class Failure(Part):
+    seq: int
+    call: str
+    cause: str
+
+
+class Decision(Part):
+    seq: int
+    at: float
+    decided: Decided
 
 
 class JobRecord(Part):
@@ -148,9 +200,27 @@ class State(Part):
     halt: Halt | None = None
     halt_reason: str = ""
     halt_source: str = ""
+    halted_at: float = 0
+    outcome: Outcome | None = None
     fault: str | None = None
+    # The last event by which the user set the quest going.
+    started_seq: int = 0
     usage: Usage = Usage()
     talk: Talk = Talk()
+    stall: Stall = Stall()
+
+    stage: Stage = "intake"
+    stages: list[Stage] = ["intake"]
+    plan: str = ""
+    decisions: list[Decision] = []
+    claims: list[Claim] = []
+    notes: dict[str, Noted] = {}
+    failures: list[Failure] = []
+    failed_calls: int = 0
+    alerted: list[str] = []
+    # Each question that was answered: where it was asked, and where answered.
+    answer_seqs: list[tuple[int, int]] = []
+    question_seqs: dict[str, int] = {}
 
     unread: dict[str, Mail] = {}
     read_mail: list[Mail] = []
@@ -193,11 +263,24 @@ class State(Part):
         return [*self.active_trials, *(id for id in self.active_jobs if not self.jobs[id].created.trial)]
 
     @property
-    def stage(self) -> str:
-        gate_open = len(self.contracts) in self.waivers or (self.baseline and self.baseline.measured)
-        if not gate_open:
-            return "baseline"
-        return "analysis" if any(r.judgement and r.id in self.ideas for r in self.trials.values()) else "experiment"
+    def agents_work(self) -> list[str]:
+        return [id for id in self.work if self.author_of(id) == "agent"]
+
+    @property
+    def gate_open(self) -> bool:
+        """Whether ideas can be compared: the baseline is confirmed or waived."""
+        return len(self.contracts) in self.waivers or bool(self.baseline and self.baseline.measured)
+
+    @property
+    def judged(self) -> list[TrialRecord]:
+        """The experiments and slices that have a verdict."""
+        return [r for r in self.trials.values() if r.judgement and r.trial.kind in ("experiment", "slice")]
+
+    def author_of(self, id: str) -> str:
+        """Who asked for a job or a trial. A trial's runs belong to whoever asked for the trial."""
+        job = self.jobs.get(id)
+        trial = self.trials.get(job.created.trial or "" if job else id)
+        return trial.trial.author if trial else self.job(id).created.author
 
     def contract_of(self, trial: Trial) -> Contract:
         return self.contracts[trial.contract - 1]

@@ -21,7 +21,7 @@ from ds_jupyter.store.state import State
 Clock = Callable[[], float]
 SNAPSHOT_EVERY = 500
 # Raise when State or the fold changes. A snapshot is only a cache, so an old one is simply not used.
-SNAPSHOT_VERSION = 1
+SNAPSHOT_VERSION = 2
 
 
 class Snapshot(BaseModel):

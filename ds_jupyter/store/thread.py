@@ -22,6 +22,18 @@ def message_of(entry: Entry) -> Message | None:
             options = (f"{n}. {o.label}: {o.consequence}".rstrip(": ") for n, o in enumerate(event.options, 1))
             text = "\n".join(filter(None, [event.text, event.subject, *options]))
             return said("agent", "approval" if event.permission else "decision_request", text, event.id)
+        case events.Answered(source="timeout"):
+            return said("runtime", "notice", event.note)
+        case events.Decided(by="agent"):
+            return said("agent", "decision", f"Next: {event.stage}. {event.reason}")
+        case events.Consulted() if event.usage.role == "summary":
+            return said("agent", "milestone", event.text)
+        case events.Consulted() if event.direction not in (None, "continue"):
+            return said(
+                "runtime", "notice", f"The director says {str(event.direction).replace('_', ' ')}: {event.text}"
+            )
+        case events.Alerted(trouble=True):
+            return said("runtime", "notice", event.text)
         case events.Answered(choice=str(choice)):
             return said("user", "answer", f"{choice}: {event.note}" if event.note else choice)
         case events.ReportFiled(report=report):
@@ -34,7 +46,7 @@ def message_of(entry: Entry) -> Message | None:
             return said("agent", "edit", f"{verb} {event.notebook}.")
         case events.Halted(halt="completed"):
             return said("agent", "milestone", event.reason)
-        case events.Halted() | events.Faulted():
+        case events.Halted() | events.Faulted() | events.Deferred():
             return said("runtime", "notice", event.reason)
     return None
 

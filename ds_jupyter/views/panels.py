@@ -24,7 +24,7 @@ def row(store: Store, root: Path) -> QuestRow:
     state = store.state
     status, reason = status_of(state, store.clock())
     seen = marks.seen(state.uid)
-    said = [message.seq for message in state.recent if message.role != "user"]
+    said = [message.seq for message in state.recent if message.role != "user" and message.kind != "keepalive"]
     news = max([0, *said, *(record.changed_seq for record in state.trials.values() if not record.active)])
     occasion = next(reversed(state.questions), None)
     if not occasion and (state.fault or (status == "paused" and state.halt_source == "budget")):
@@ -108,12 +108,12 @@ def mailbox(store: Store, ref: PanelRef, root: Path) -> MailboxUpdate:
 def _question(asked: Asked) -> Question:
     return Question(
         id=asked.id,
-        kind="approval" if asked.permission else "decision",
+        kind="credential" if asked.credential else "approval" if asked.permission else "decision",
         text=asked.text,
         choices=[Choice(label=o.label, consequence=o.consequence, value=value) for o, value in choices(asked)],
-        subject=printable(asked.subject),
+        subject=printable(asked.credential or asked.subject),
         language=subject_language(asked),
-        decides_at=None,
+        decides_at=asked.decides_at,
     )
 
 

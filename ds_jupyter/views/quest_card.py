@@ -139,6 +139,8 @@ def _thread(store: Store, since: str, reason: str) -> list[Block]:
 
 def choices(question: Asked) -> list[tuple[Option, str]]:
     """Each with the answer that picks it."""
+    if question.credential:
+        return [(Option(label="Grant the stored key"), "once"), (Option(label="Refuse"), "refuse")]
     if not question.permission:
         return [(option, str(number)) for number, option in enumerate(question.options, 1)]
     labels = {"always": "Allow"} if question.permission == "unsandboxed" else {"once": "Allow once", "always": "Always"}
@@ -155,6 +157,9 @@ def _question(question: Asked) -> list[Block]:
         for number, (option, value) in enumerate(choices(question))
     ]
     asked = Text(text=question.text, style="notice", tone="warn")
+    if question.credential:
+        how = f"Paste it in the sidebar, or run `%ds key {question.credential}` first. The agent never sees it."
+        return [asked, Text(text=how, style="muted"), Actions(actions=buttons)]
     if question.permission:
         return [
             asked,

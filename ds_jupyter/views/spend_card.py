@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ds_jupyter.agent.budget import cost_used, seconds_used
 from ds_jupyter.store.state import State
 from ds_jupyter.store.store import Store
 from ds_jupyter.views import units
@@ -22,13 +23,14 @@ def spending(state: State, now: float) -> list[Spend]:
         return Spend(name, f"{text} of {limit_text}" if limit else text, used / limit if limit else None)
 
     tokens = f"{'about ' if usage.estimated_tokens else ''}{units.amount(usage.tokens)}"
-    cost = f"${usage.cost or 0:.2f}" if usage.cost is not None or not usage.model_calls else "unknown"
+    seconds, dollars = seconds_used(state, now), cost_used(state)
+    cost = f"${dollars:.2f}"
+    if usage.unpriced_tokens:
+        cost = f"unknown, counted as {cost}" if budget.cost else "unknown"
     return [
-        spend(
-            "Time", usage.seconds, units.duration(usage.seconds), budget.seconds, units.duration(budget.seconds or 0)
-        ),
+        spend("Time", seconds, units.duration(seconds), budget.seconds, units.duration(budget.seconds or 0)),
         spend("Tokens", usage.tokens, tokens, budget.tokens, units.amount(budget.tokens or 0)),
-        spend("Cost", usage.cost or 0, cost, budget.cost, f"${budget.cost or 0:g}"),
+        spend("Cost", dollars, cost, budget.cost, f"${budget.cost or 0:g}"),
         spend("Runs", usage.runs, str(usage.runs), budget.runs, str(budget.runs)),
     ]
 

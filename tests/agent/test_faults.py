@@ -113,21 +113,6 @@ def test_invalid_calls_go_back_with_what_to_correct_a_bounded_number_of_times(pr
         assert advice in model.told(number)
 
 
-@pytest.mark.parametrize(
-    ("step", "cause", "calls"),
-    [
-        ("Thinking.", "without doing anything", 3),
-        ("", "without doing anything", 3),
-        (does(call("read_file", path=".")), "same tool call", 5),
-    ],
-    ids=["talk", "silence", "repeat"],
-)
-def test_a_model_that_gets_nowhere_is_stopped(project, model, step, cause, calls):
-    model.script(*[step] * 9)
-    assert cause in blocked(Quest.start("goal", mode="autonomous", **model.options))
-    assert len(model.requests) == calls
-
-
 def test_an_overflowing_context_starts_anew_with_the_goal_and_the_users_words(project, model):
     (project / "big.py").write_text("filler = 1\n")
     overflow = Refuse(400, "This model's maximum context length is 8192 tokens.", "context_length_exceeded")

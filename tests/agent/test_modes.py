@@ -191,4 +191,4 @@ def test_each_request_extends_the_one_before_so_that_caches_hit(project, model):
             assert later[part][: len(earlier[part])] == earlier[part]
     assert "submit_idea" not in json.dumps(second["tools"])
     assert "submit_idea" in json.dumps(third["tools"])
-    assert "Stage: experiment" in model.told()
+    assert "Stage: idea" in model.told()

@@ -62,7 +62,9 @@ def test_every_route_needs_a_login_an_xsrf_token_and_permission(guarded, quest):
 
     for method, route, body in walk:
         in_browser = xsrf | {"Cookie": f"{cookie}; _xsrf=abcd"}
-        assert guarded.request(method, route, body, in_browser)[0] == 200, (method, route)
+        # No credential has been asked for, which only the route itself can know.
+        passed = 404 if route.endswith("/credential") else 200
+        assert guarded.request(method, route, body, in_browser)[0] == passed, (method, route)
 
     [route] = [pattern.lstrip("/") for pattern, handler in ROUTES if handler is Socket]
     for headers, options in [

@@ -2,9 +2,12 @@
 
 import json
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from ds_jupyter.agent.briefing import guide
 
 
 def call(tool, /, **arguments):
@@ -18,6 +21,8 @@ class Say:
     text: str = ""
     calls: list = field(default_factory=list)
     hold: threading.Event | None = None
+    # The connection closes after the text, as when a proxy gives up.
+    cut: bool = False
 
 
 @dataclass
@@ -33,11 +38,17 @@ def does(*calls, text=""):
 
 
 class ScriptedModel:
-    """Answers with `steps` in order. A step is a Say, a Refuse, a string, or a function from the request to one."""
+    """Answers with `steps` in order. A step is a Say, a Refuse, a string, or a function from the request to one.
+
+    The director and the other contexts are told apart by their instructions, and have scripts of their own in `aside`.
+    """
 
     def __init__(self):
         self.steps = []
         self.requests = []
+        self.aside = {"director": [], "summary": [], "reviewer": []}
+        self.asked_aside = []
+        self.times = []
         self.sizes = []
         self.paths = []
         self.key = None
@@ -73,13 +84,18 @@ class ScriptedModel:
         self._server.shutdown()
         self._server.server_close()
 
-    def next_step(self, request, authorization):
+    def next_step(self, request, authorization, size):
         if self.key and authorization != f"Bearer {self.key}":
             return Refuse(401, "Incorrect API key provided", "invalid_api_key")
         if request["model"] != "scripted":
             return Refuse(404, f"The model {request['model']} does not exist", "model_not_found")
-        self.requests.append(request)
-        step = self.steps.pop(0) if self.steps else Refuse(400, "the script has no more steps")
+        if role := next((role for role in self.aside if request["messages"][0]["content"] == guide(role)), None):
+            self.asked_aside.append((role, request["messages"][-1]["content"]))
+            step = self.aside[role].pop(0) if self.aside[role] else "Nothing to add."
+        else:
+            self.requests.append(request)
+            self.sizes.append(size)
+            step = self.steps.pop(0) if self.steps else Refuse(400, "the script has no more steps")
         step = step(request) if callable(step) else step
         return Say(step) if isinstance(step, str) else step
 
@@ -89,9 +105,9 @@ class ScriptedModel:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = self.rfile.read(int(self.headers["Content-Length"]))
-                model.sizes.append(len(body))
+                model.times.append(time.time())
                 model.paths.append(self.path)
-                step = model.next_step(json.loads(body), self.headers["Authorization"])
+                step = model.next_step(json.loads(body), self.headers["Authorization"], len(body))
                 with suppress(ConnectionError):
                     self.refuse(step) if isinstance(step, Refuse) else self.stream(step, len(body))
 
@@ -107,6 +123,8 @@ class ScriptedModel:
                 self.send_header("Content-Type", "text/event-stream")
                 self.end_headers()
                 self.chunk({"role": "assistant", "content": step.text})
+                if step.cut:
+                    return
                 if step.hold:
                     step.hold.wait(120)
                 for index, (name, arguments) in enumerate(step.calls):

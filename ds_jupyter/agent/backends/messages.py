@@ -19,7 +19,10 @@ def to_messages(instructions: str, turns: Sequence[Turn], quest: Path) -> list[a
     calls: list[ToolCall] = []
     for turn in turns:
         if isinstance(turn, Prompted):
-            parts.append(ai.UserPromptPart(turn.text))
+            if text := f"{turn.opening}\n\n{turn.text}".strip():
+                # Some chat templates refuse two user messages in a row.
+                earlier = [parts.pop().content] if parts and isinstance(parts[-1], ai.UserPromptPart) else []
+                parts.append(ai.UserPromptPart("\n\n".join([*map(str, earlier), text])))
         elif isinstance(turn, Replied):
             calls = list(turn.reply.calls)
             # Providers refuse an empty message, so a reply with nothing in it is left out.
@@ -30,8 +33,9 @@ def to_messages(instructions: str, turns: Sequence[Turn], quest: Path) -> list[a
             call = calls.pop(0)
             image = quest / turn.image if turn.image else None
             content = [turn.text, ai.BinaryContent.from_path(image)] if image and image.is_file() else turn.text
-            text = content if turn.outcome == "ok" else f"Error: {turn.text}"
-            parts.append(ai.ToolReturnPart(call.name, text, call.id))
+            parts.append(
+                ai.ToolReturnPart(call.name, content if turn.outcome == "ok" else f"Error: {turn.text}", call.id)
+            )
     return [*messages, ai.ModelRequest(parts)]
 
 

@@ -10,10 +10,11 @@ from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from ds_jupyter.agent.backends import messages, providers
-from ds_jupyter.agent.conversation import ContextFull, Request
+from ds_jupyter.agent.conversation import ContextFull, Request, TryLater
 from ds_jupyter.errors import DsError
 from ds_jupyter.store.records import CallUsage, ModelChoice, Reply
 from ds_jupyter.store.store import Store
@@ -21,7 +22,7 @@ from ds_jupyter.store.store import Store
 # Seconds before each new try. An address that does not answer is mostly a mistake, and should show soon.
 _PAUSES_WHEN_UNREACHABLE = (0.5, 2)
 _PAUSES_WHEN_BUSY = (1, 2, 5, 15, 30, 60)
-_LONGEST_RETRY_AFTER = 300
+_LONGEST_RETRY_AFTER = 120
 _SHOW_EVERY = 0.1
 
 
@@ -53,9 +54,16 @@ class Native:
             except exceptions.ModelContextWindowExceededError as error:
                 raise ContextFull(providers.explain(error, self._choice, self._model.base_url)) from error
             except (exceptions.AgentRunError, exceptions.UserError) as error:
-                pause = _pause_after(error, tries)
-                if pause is None:
-                    raise DsError(providers.explain(error, self._choice, self._model.base_url)) from error
+                explained, asked = (
+                    providers.explain(error, self._choice, self._model.base_url),
+                    providers.wait_of(error),
+                )
+                pauses = _pauses_after(error, asked)
+                if pauses is None or not request.persistent:
+                    raise DsError(explained) from error
+                if asked > _LONGEST_RETRY_AFTER or tries >= len(pauses):
+                    raise TryLater(explained, asked if asked > _LONGEST_RETRY_AFTER else None) from error
+                pause = asked + random.random() / 2 if asked else pauses[tries] * random.uniform(0.7, 1)
             tries += 1
             request.show("")
             await asyncio.sleep(pause)
@@ -68,11 +76,14 @@ class Native:
             )
             for tool in request.tools
         ]
+        settings: ModelSettings = {"max_retries": 0} if self._choice.base_url else {"max_retries": 0, "cache": True}
+        if request.most_output_tokens:
+            settings["max_tokens"] = request.most_output_tokens
         began = shown = time.monotonic()
         async with model_request_stream(
             self._model,
             history,
-            model_settings={"max_retries": 0} if self._choice.base_url else {"max_retries": 0, "cache": True},
+            model_settings=settings,
             model_request_parameters=ModelRequestParameters(function_tools=tools),
         ) as stream:
             shown -= _SHOW_EVERY
@@ -84,17 +95,16 @@ class Native:
         return messages.to_reply(response, _usage(request, response, time.monotonic() - began))
 
 
-def _pause_after(error: Exception, tries: int) -> float | None:
-    lasting = exceptions.ModelRequestRejectedError | exceptions.ModelQuotaExceededError | exceptions.UserError
+def _pauses_after(error: Exception, asked: float) -> tuple[float, ...] | None:
+    """None if trying again cannot help. A spent quota passes only if the provider says when."""
+    lasting = isinstance(error, exceptions.ModelRequestRejectedError | exceptions.UserError)
     status = getattr(error, "status_code", None) or 500
-    if isinstance(error, lasting) or (status < 500 and status not in (408, 409, 429)):
+    if isinstance(error, exceptions.ModelQuotaExceededError):
+        return _PAUSES_WHEN_BUSY if asked else None
+    if lasting or (status < 500 and status not in (408, 409, 429)):
         return None
     busy = isinstance(error, exceptions.ModelHTTPError) or getattr(error, "in_stream", False)
-    pauses = _PAUSES_WHEN_BUSY if busy else _PAUSES_WHEN_UNREACHABLE
-    asked = float(getattr(error, "retry_after", None) or 0)
-    if tries >= len(pauses) or asked > _LONGEST_RETRY_AFTER:
-        return None
-    return max(asked, pauses[tries] * random.uniform(0.7, 1))
+    return _PAUSES_WHEN_BUSY if busy else _PAUSES_WHEN_UNREACHABLE
 
 
 def _usage(request: Request, response: ModelResponse, seconds: float) -> CallUsage:

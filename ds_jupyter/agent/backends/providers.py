@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 
 from pydantic_ai import exceptions
 from pydantic_ai.models import Model, infer_model
@@ -13,6 +14,11 @@ from ds_jupyter.store.records import ModelChoice
 from ds_jupyter.store.text import shorten
 
 _OTHER_MODEL = "Choose another with `ds resume --model PROVIDER:NAME`, or add `--base-url` for your own server."
+_SPAN = re.compile(
+    r"(?:again in|retry in|resets? in|resets_in_seconds|retryDelay)\W+((?:\d+(?:\.\d+)? ?(?:[dhms][a-z]*)?,? ?)+)", re.I
+)
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "": 1, "ms": 0.001}
+_LONGEST_WAIT = 8 * 86400
 
 
 def build(choice: ModelChoice) -> Model:
@@ -37,6 +43,18 @@ def build(choice: ModelChoice) -> Model:
         raise DsError(
             f"The model {name!r} cannot be used: {shorten(str(error), 300).rstrip('.')}. {_OTHER_MODEL}"
         ) from error
+
+
+def wait_of(error: Exception) -> float:
+    """How long the provider asks to be left alone: by `Retry-After`, or by the usual fields and words. Else 0."""
+    said = str(getattr(error, "body", None) or "")
+    seconds = float(getattr(error, "retry_after", None) or 0)
+    if not seconds and (moment := re.search(r"resets?_at\W+(\d{10})\b", said)):
+        seconds = int(moment[1]) - time.time()
+    if not seconds and (span := _SPAN.search(said)):
+        parts = re.findall(r"(\d+(?:\.\d+)?) ?(ms|[dhms]?)", span[1].lower())
+        seconds = sum(float(number) * _SECONDS[unit] for number, unit in parts)
+    return min(max(seconds, 0), _LONGEST_WAIT)
 
 
 def explain(error: Exception, choice: ModelChoice, address: str | None) -> str:

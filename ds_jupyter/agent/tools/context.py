@@ -7,7 +7,7 @@ over. So waiting costs nothing and survives a restart, and a tool asks before it
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ds_jupyter.agent import continuation
+from ds_jupyter.agent import budget, continuation
 from ds_jupyter.errors import DsError
 from ds_jupyter.jobs import sandbox
 from ds_jupyter.research.trials import Origin
@@ -82,6 +82,8 @@ class Context:
 
     def origin(self, subject: str) -> Origin:
         """Leave to run something. What nobody approved runs in the sandbox, where there is one."""
+        if not self.direct and budget.is_out_of_time(self.store.state, self.store.clock()):
+            raise DsError("Not started: the time budget is spent.")
         approved = self.permit("command", subject)
         state = self.store.state
         return Origin("agent", state.environment, state.placement, sandboxed=not approved and not sandbox.unavailable())

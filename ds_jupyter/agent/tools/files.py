@@ -8,6 +8,7 @@ from ds_jupyter.agent.tools import bounds
 from ds_jupyter.agent.tools.context import Context
 from ds_jupyter.agent.tools.tool import about, tool
 from ds_jupyter.errors import DsError
+from ds_jupyter.store import activity
 from ds_jupyter.store.events import ToolReturned
 from ds_jupyter.store.images import IMAGE_LIMIT, image_type, keep_image
 from ds_jupyter.store.text import decode_text, diff, encoding_of, is_text, shorten
@@ -41,7 +42,7 @@ def read_file(
 
 
 @tool(repeatable=True)
-def write_file(context: Context, path: str, content: str, workspace: Workspace = None) -> str:
+def write_file(context: Context, path: str, content: str, workspace: Workspace = None) -> ToolReturned:
     """Create or replace a file in a workspace."""
     name = bounds.workspace_name(context.store, workspace)
     real = bounds.writable(context.store, name, path)
@@ -56,7 +57,7 @@ def edit_file(
     old: Annotated[str, about("Text that occurs exactly once", min_length=1)],
     new: str,
     workspace: Workspace = None,
-) -> str:
+) -> ToolReturned:
     """Replace one passage of a file."""
     name = bounds.workspace_name(context.store, workspace)
     before = _read(bounds.writable(context.store, name, path), path, READ_LIMIT + 1)
@@ -89,18 +90,19 @@ def _read(real: Path, path: str, most: int) -> bytes:
         return file.read(most)
 
 
-def _save(context: Context, workspace: str, path: str, before: bytes, text: str, encoding: str) -> str:
+def _save(context: Context, workspace: str, path: str, before: bytes, text: str, encoding: str) -> ToolReturned:
     try:
         content = text.encode(encoding)
     except UnicodeEncodeError as error:
         raise DsError(f"{path} is in {encoding}, which has no {text[error.start]!a}. Leave that out.") from error
     real = bounds.writable(context.store, workspace, path)
     if content == before and real.exists():
-        return f"{path} already has that content (workspace {workspace})."
+        return ToolReturned(text=f"{path} already has that content (workspace {workspace}).")
     context.permit("write", diff(decode_text(before), text, path))
     with open(bounds.open_exactly(real, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), "wb") as file:
         file.write(content)
     contract = context.store.state.contract
     protected = contract and any(f"{os.path.normpath(path)}/".startswith(f"{name}/") for name in contract.protected)
     warning = " It is protected: unless you restore it, results from here are not comparable." if protected else ""
-    return f"Wrote {path} in workspace {workspace}.{warning}"
+    change = activity.change_of(f"{workspace}/{path}", decode_text(before), text)
+    return ToolReturned(text=f"Wrote {path} in workspace {workspace}.{warning}", change=change)

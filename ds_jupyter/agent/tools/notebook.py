@@ -13,6 +13,7 @@ from ds_jupyter.agent.tools.context import Context
 from ds_jupyter.agent.tools.tool import InvalidCall, about, tool
 from ds_jupyter.errors import DsError
 from ds_jupyter.research import workspaces
+from ds_jupyter.store import activity
 from ds_jupyter.store.events import CellChanged, ToolReturned
 from ds_jupyter.store.images import keep_image
 from ds_jupyter.store.text import diff
@@ -146,7 +147,8 @@ def _finish(context: Context, target: Target, action: str) -> ToolReturned:
     if store.state.cell_call != context.key:
         before = order.expected if action == "edit" else None
         store.append(CellChanged(notebook=name, cell=cell.id, before=before, after=cell.source, call=context.key))
-    return ToolReturned(text=f"Cell {cell.id} of {name} now has that source. It has not been run.")
+    change = activity.change_of(name, order.expected, cell.source)
+    return ToolReturned(text=f"Cell {cell.id} of {name} now has that source. It has not been run.", change=change)
 
 
 def _answer(context: Context, server: ServerFolder, id: str, *, keep: bool) -> Answer:

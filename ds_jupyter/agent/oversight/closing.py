@@ -1,0 +1,43 @@
+"""Pausing a quest whose budget is spent, with a last word on where it stands."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from ds_jupyter.agent import budget, opening, route
+from ds_jupyter.agent.conversation import Backend
+from ds_jupyter.agent.oversight.consult import consult
+from ds_jupyter.errors import DsError
+from ds_jupyter.research import results, summary
+from ds_jupyter.store import amounts
+from ds_jupyter.store.events import Consulted, Halted
+from ds_jupyter.store.settings import load_settings
+from ds_jupyter.store.store import Store
+from ds_jupyter.store.text import shorten
+
+# With the guide, these stay within the reserve even where a token is only two bytes.
+_PACKET_BYTES, _ANSWER_TOKENS = 3800, 700
+
+
+def close(store: Store, backend: Callable[[], Backend]) -> None:
+    talk = store.state.talk
+    if talk.reply_seq > talk.summed_up_seq and not talk.deferred and budget.affords_summary(store.state):
+        # If the model fails, the runtime's own words below are the summary.
+        with suppress(DsError):
+            _sum_up(store, backend())
+    with store.edit() as state:
+        if state.halt or not (spent := budget.spent(state, store.clock())):
+            return
+        parts = [spent.reason, results.statement(state)]
+        if spent.limit == "time" and state.agents_work:
+            grace = amounts.spoken(load_settings().time_grace_seconds)
+            parts.append(f"Nothing more starts, and what is running is stopped in {grace} unless you raise it.")
+        store.append(Halted(halt="paused", reason=" ".join(parts), source="budget"))
+    route.leave_card(store, None)
+
+
+def _sum_up(store: Store, backend: Backend) -> None:
+    state = store.state
+    packet = "\n\n".join([f"# Goal\n{shorten(state.goal, 500)}", results.statement(state), *opening.standing(store)])
+    packet = packet.encode(errors="replace")[:_PACKET_BYTES].decode(errors="ignore")
+    if reply := consult(store, backend, "summary", packet, room=_ANSWER_TOKENS):
+        store.append(Consulted(usage=reply.usage, text=summary.with_caution(store.state, reply.text.strip())))

@@ -1,0 +1,116 @@
+"""The director: a second context that looks at a snapshot and steers. It has no way to touch a result or a claim."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Annotated
+
+from ds_jupyter.agent import budget, continuation, opening, steering
+from ds_jupyter.agent.conversation import Backend, Turn
+from ds_jupyter.agent.oversight.consult import consult
+from ds_jupyter.agent.tools.context import Context
+from ds_jupyter.agent.tools.tool import about, tool
+from ds_jupyter.errors import DsError
+from ds_jupyter.research import results, summary, workspaces
+from ds_jupyter.store import activity
+from ds_jupyter.store.events import Consulted, Decided, Event, Replied
+from ds_jupyter.store.records import CallUsage, Direction
+from ds_jupyter.store.state import State
+from ds_jupyter.store.store import Store
+from ds_jupyter.store.text import decode_text, shorten
+
+NEW_RESULTS, REPORT = 3, "REPORT.md"
+
+
+@tool()
+def direct(
+    context: Context,
+    direction: Direction,
+    reason: Annotated[str, about("One to three sentences, for the agent and the user")],
+    jobs: Annotated[list[str] | None, about("For stop_jobs: ids from under Running")] = None,
+) -> str:
+    """Give your answer."""
+    if direction == "stop_jobs":
+        steering.end_work(context.store, jobs or [], f"stopped by the director: {shorten(reason, 200)}")
+    return reason
+
+
+def occasion(state: State) -> str | None:
+    """Why the director should look now, if it should. The user's own word comes first."""
+    talk = state.talk
+    if state.mode != "autonomous" or talk.directed_seq == talk.reply_seq or continuation.has_mail(state):
+        return None
+    if activity.level_of(state.stall) > state.stall.level:
+        return "The agent has been busy without recording any progress."
+    if troubles := [alert.text for alert in talk.alerts if alert.trouble]:
+        return " ".join(troubles)
+    if len(state.judged) - talk.directed_results >= NEW_RESULTS:
+        return "Several new results are in."
+    if state.stage == "finalize" and "write" in state.stages and "finalize" not in talk.guides:
+        return "The agent has written its report and means to finish."
+    return None
+
+
+def look(store: Store, backend: Backend, why: str, turns: Sequence[Turn]) -> None:
+    try:
+        reply = consult(store, backend, "director", _snapshot(store, why, turns), [direct.schema])
+    except DsError as error:
+        # The agent's own call comes next, and reports whatever is wrong with the model.
+        store.append(Consulted(usage=CallUsage(role="director"), text=f"The director gave no answer: {error}"))
+        return
+    if reply is None:
+        return
+    given = {"direction": "continue", "reason": reply.text, "jobs": None}
+    with suppress(DsError, StopIteration):
+        given = direct.parse(next(call.arguments for call in reply.calls if call.name == direct.name))
+    mine = store.state.agents_work
+    jobs = [id for id in given["jobs"] or [] if id in mine and given["direction"] == "stop_jobs"]
+    reason = shorten(str(direct.function(Context(store, "director"), **given | {"jobs": jobs})), 800)
+    answer = Consulted.model_validate(
+        {"usage": reply.usage, "text": reason, "direction": given["direction"], "jobs": jobs}
+    )
+    moves: list[Event] = []
+    if answer.direction in ("replan", "finish"):
+        moves.append(
+            Decided(stage="decision" if answer.direction == "replan" else "finalize", reason=reason, by="director")
+        )
+    store.append(answer, *moves)
+    if answer.direction == "assess_report" and not budget.spent(store.state, store.clock()):
+        _review(store, backend)
+
+
+def _report(store: Store) -> str | None:
+    path = workspaces.folder_of(store, workspaces.MAIN) / REPORT
+    if path.is_symlink() or not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return decode_text(file.read(40_000))
+
+
+def _snapshot(store: Store, why: str, turns: Sequence[Turn]) -> str:
+    state = store.state
+    calls = [call for turn in turns if isinstance(turn, Replied) for call in turn.reply.calls][-12:]
+    usage, limits = state.usage, state.budget
+    shares = {"time": (budget.seconds_used(state, store.clock()), limits.seconds), "runs": (usage.runs, limits.runs)}
+    shares |= {"tokens": (usage.tokens, limits.tokens), "cost": (budget.cost_used(state), limits.cost)}
+    used = ", ".join(f"{name} {spent / limit:.0%}" for name, (spent, limit) in shares.items() if limit)
+    parts = [
+        f"# Goal\n{shorten(state.goal, 2000)}\n{shorten(state.brief.constraints, 1000)}".strip(),
+        opening.section("The user's latest messages", [shorten(m.message.text, 400) for m in state.read_mail[-5:]]),
+        *opening.standing(store),
+        opening.section("The agent's latest calls", [shorten(f"{call.name} {call.arguments}", 160) for call in calls]),
+        f"Budget used: {used or 'there are no limits'}. A report {'has' if _report(store) else 'has not'} been written.",
+        f"# Why you are asked\n{why}",
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _review(store: Store, backend: Backend) -> None:
+    if not (report := _report(store)):
+        return
+    state = store.state
+    invented = ", ".join(summary.unmeasured(state, report)) or "none"
+    packet = f"# Goal\n{shorten(state.goal, 2000)}\n\n# Evidence\n{results.scoreboard(state, 40)}\n\n"
+    packet += f"Figures in the report that no run measured: {invented}.\n\n# Report\n{report}"
+    with suppress(DsError):
+        if reply := consult(store, backend, "reviewer", packet):
+            store.append(Consulted(usage=reply.usage, text=shorten(reply.text, 4000)))

@@ -1,0 +1,72 @@
+"""Tools for choosing the route and ending the quest."""
+
+from typing import Annotated
+
+from ds_jupyter.agent import continuation, news, route
+from ds_jupyter.agent.tools.context import Context
+from ds_jupyter.agent.tools.tool import about, tool
+from ds_jupyter.errors import DsError
+from ds_jupyter.jobs import lifecycle
+from ds_jupyter.research import claims as claiming
+from ds_jupyter.research import held_out, results, summary
+from ds_jupyter.store.events import Decided, Halted, ToolReturned
+from ds_jupyter.store.evidence import Claim
+from ds_jupyter.store.records import Outcome, Stage
+from ds_jupyter.store.state import State
+
+
+@tool()
+def decide(
+    context: Context,
+    stage: Stage,
+    reason: Annotated[str, about("", min_length=1, max_length=1000)],
+    plan: Annotated[str | None, about("Replaces your plan", max_length=2000)] = None,
+    lesson: Annotated[str | None, about("What the stage that ends taught, for a memory card", max_length=2000)] = None,
+) -> str:
+    """Record which stage comes next, and why. Its guide and tools come with your next step."""
+    route.decide(context.store, Decided(stage=stage, reason=reason, plan=plan), lesson)
+    return "Recorded."
+
+
+@tool(repeatable=True)
+def classify_claims(
+    context: Context, claims: Annotated[list[Claim], about("Replaces any given before", max_length=30)]
+) -> str:
+    """Class the quest's overall claims. Each idea's own hypothesis is classed for you, by its verdict."""
+    claiming.record(context.store, claims)
+    return "\n".join(f"{claim.standing}: {claim.claim}" for claim in claiming.every(context.store.state))
+
+
+@tool(repeatable=True)
+def complete_quest(
+    context: Context,
+    summary: Annotated[str, about("What was found, what failed and what is open", min_length=1)],
+    outcome: Outcome | None = None,
+) -> str | ToolReturned:
+    """End the quest, when the goal is met or is out of reach. The runtime adds the measured figures."""
+    store = context.store
+    lifecycle.settle(store)
+    state = store.state
+    if context.has_waited and context.woken:
+        (id,) = context.woken.work
+        again = "Call complete_quest again, with a summary that allows for the held-out check."
+        return ToolReturned(text=f"{news.report(store, id)}\n{again}", news=[id])
+    if mine := [*state.active_trials, *(id for id in state.agents_work if id not in state.trials)]:
+        raise DsError(f"Not yet: {', '.join(mine)} still running. Wait for that, or kill it.")
+    if held_out.is_due(state):
+        raise context.park("Checking the best idea on the held-out data.", [held_out.open_held_out(store, None)])
+    with store.edit() as state:
+        if continuation.has_mail(state):
+            raise DsError("Not yet: the user has just written. Read that first.")
+        if state.halt != "completed":
+            route.leave_card(store, None)
+            store.append(
+                Halted(halt="completed", reason=_closing(state, summary, outcome), source="agent", outcome=outcome)
+            )
+    return "The quest is complete."
+
+
+def _closing(state: State, text: str, outcome: Outcome | None) -> str:
+    ending = f"The quest ends as {outcome}. " if outcome in ("unresolved", "infeasible") else ""
+    facts = f"From the receipts: {results.statement(state)} {claiming.tally(state)}".strip()
+    return f"{ending}{summary.with_caution(state, text.strip())}\n\n{facts}"

@@ -1,0 +1,1 @@
+"""What the agent can recall: its own history, and cards that outlast a quest."""

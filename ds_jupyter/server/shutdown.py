@@ -1,0 +1,35 @@
+"""What becomes of working quests when Jupyter shuts down."""
+
+import shlex
+from contextlib import suppress
+from pathlib import Path
+
+from ds_jupyter.agent import steering
+from ds_jupyter.agent.continuation import needs_worker
+from ds_jupyter.errors import DsError
+from ds_jupyter.jobs import lifecycle
+from ds_jupyter.store import index
+from ds_jupyter.store.settings import load_settings
+from ds_jupyter.store.store import Store
+
+
+def farewell() -> list[str]:
+    lines = []
+    for listing in index.listings():
+        with suppress(DsError, OSError):
+            lines += _about(Store(Path(listing.path)))
+    return lines
+
+
+def _about(store: Store) -> list[str]:
+    if store.reel:
+        return []
+    lifecycle.settle(store)
+    state, which = store.state, f"-q {shlex.quote(str(store.folder.root))}"
+    if not state.work and not needs_worker(state, store.clock()):
+        return []
+    if state.model and not state.halt and load_settings().pause_on_shutdown:
+        steering.pause(store, "shutdown")
+        jobs = f" Its jobs go on; `jupyter ds stop {which}` ends them." * bool(state.work)
+        return [f"Quest {state.id} is paused. `jupyter ds resume {which}` continues it.{jobs}"]
+    return [f"Quest {state.id} continues without Jupyter. To stop it: jupyter ds stop {which}"]

@@ -1,0 +1,122 @@
+"""Telling progress from mere activity. Pure.
+
+Progress is a result, a decision, a word from the user, or a real change of code or a cell. Each reply without it
+earns points: one if it only does what has been done since, and a tenth if it looks at something new.
+"""
+
+import hashlib
+import json
+import re
+from contextlib import suppress
+
+from ds_jupyter.store import events
+from ds_jupyter.store.chain import Entry
+from ds_jupyter.store.records import Reply, ToolCall
+from ds_jupyter.store.state import Stall, State
+
+# The points at which the runtime nudges, starts a fresh context, and blocks the quest.
+NUDGE, FRESH, BLOCK = 1, 2, 3
+THRESHOLDS = (3, 8, 14)
+NOVEL, KEPT = 0.1, 60
+# A timed wait that is shorter than this is polling.
+LONG_WAIT = 600
+
+_TALK = frozenset({"interact", "task_note", "decide", "wait"})
+_NOTES = re.compile(r"\.(md|markdown|txt|rst|log|org)$|(^|/)(notes?|todo|scratch)$", re.IGNORECASE)
+_IDLE_PROGRAMS = frozenset(
+    {"tail", "head", "cat", "ls", "wc", "stat", "du", "df", "free", "ps", "pgrep", "top", "squeue", "nvidia-smi"}
+    | {"sleep", "date", "echo", "printf", "touch", "true", "cd", "tee"}
+)
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
+
+
+def level_of(stall: Stall) -> int:
+    return sum(stall.points >= threshold for threshold in THRESHOLDS)
+
+
+def change_of(path: str, before: str, after: str) -> str | None:
+    """A digest of the new state, unless only notes, comments or blank space changed."""
+
+    def substance(text: str) -> list[str]:
+        return [code for line in text.splitlines() if (code := re.sub(r"(^|\s)(#|// ).*", "", line).rstrip())]
+
+    if _NOTES.search(path) or substance(before) == substance(after):
+        return None
+    return _digest([path, substance(after)])
+
+
+def apply(state: State, entry: Entry) -> None:
+    stall = state.stall
+    match event := entry.event:
+        case events.Replied():
+            stall.points = round(stall.points + _weigh(state, event.reply), 1)
+        case events.Prompted():
+            stall.level = max(stall.level, event.stall)
+            stall.shapes = [] if event.fresh else stall.shapes
+            # The runtime itself has asked for a look at a job.
+            stall.free_replies = 2 if state.talk.alerts else stall.free_replies
+        case events.Decided(by="agent") if event.stage not in (state.stage, *stall.stages):
+            state.stall = Stall(changes=stall.changes, stages=[*stall.stages, state.stage, event.stage])
+        case events.ToolReturned(change=str(change)) if change not in stall.changes:
+            state.stall = Stall(changes=[*stall.changes[-KEPT:], change])
+        case events.Answered(source=source) if source != "timeout":
+            state.stall = Stall(changes=stall.changes)
+        case events.Judged() | events.TrialStarted() | events.ContractSet() | events.MailQueued() | events.Resumed():
+            state.stall = Stall(changes=stall.changes)
+
+
+def _weigh(state: State, reply: Reply) -> float:
+    stall = state.stall
+    if stall.free_replies:
+        stall.free_replies -= 1
+        return 0
+    if not reply.calls:
+        return 0 if state.work or state.mode == "copilot" else 1
+    shapes = [shape for call in reply.calls if (shape := _shape(call, state.stage))]
+    timers = [_arguments(call).get("seconds") for call in reply.calls if call.name == "wait"]
+    if not shapes and state.work and any(not isinstance(s, int | float) or s >= LONG_WAIT for s in timers):
+        return 0
+    new = [shape for shape in shapes if shape not in stall.shapes]
+    stall.shapes = [*stall.shapes, *new][-KEPT:]
+    return NOVEL if new else 1
+
+
+def _arguments(call: ToolCall) -> dict[str, object]:
+    with suppress(ValueError, TypeError, RecursionError):
+        return dict(json.loads(call.arguments))
+    return {}
+
+
+def _shape(call: ToolCall, stage: str) -> str | None:
+    """What stays the same when a call is merely repeated with another number or wording. None for talk."""
+    given = _arguments(call)
+    path, command = str(given.get("path")), given.get("command")
+    if call.name in _TALK:
+        return None
+    if call.name == "bash_exec":
+        essence = _essence(command) if isinstance(command, str) else [given.get(key) for key in ("mode", "id", "grep")]
+    elif call.name == "memory" and given.get("action") == "write":
+        essence = "write"
+    elif call.name in ("write_file", "edit_file") and not (stage in ("write", "finalize") and _NOTES.search(path)):
+        # A write that really changes code counts as progress when it has been done.
+        essence = re.sub(r"\d+", "", path)
+    else:
+        essence = given
+    return _digest([call.name, essence])
+
+
+def _essence(command: str) -> object:
+    """Of a line that only looks, sleeps or scribbles: its programs and files, without numbers or quoted text."""
+    bare = _QUOTED.sub(lambda found: found[0][1:-1] if re.fullmatch(r".[\w./-]+\.\w+.", found[0]) else "", command)
+    parts = [words for part in re.split(r"[;|&\n]+", bare.replace("2>&1", "")) if (words := part.split())]
+    if not parts or any(words[0] not in _IDLE_PROGRAMS and words[0] != "grep" for words in parts):
+        return command.split()
+    if parts[0][0] == "grep":
+        return command.split()
+    listed = (word for words in parts for word in words[1:] if "." in word or "/" in word or words[0] == "ls")
+    files = [word for word in listed if not re.fullmatch(r"-.*|[\d.]+[smh]?", word)]
+    return [words[0] for words in parts], [re.sub(r"\d+", "", f) if _NOTES.search(f) else f for f in files]
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode(errors="replace")).hexdigest()[:12]

@@ -1,0 +1,120 @@
+"""The part of the fold that follows the agent: its conversation, what it has used, and its route."""
+
+from typing import TypeVar
+
+from ds_jupyter.store import events
+from ds_jupyter.store.chain import Entry
+from ds_jupyter.store.records import CallUsage, Stage
+from ds_jupyter.store.state import Decision, Failure, State, Usage
+from ds_jupyter.store.text import shorten
+
+FAILURES_KEPT, ALERTS_KEPT = 20, 500
+# Dollars for a token of a model whose price is not known. It only feeds the cost budget, and is labelled.
+ASSUMED_PRICE = 2e-6
+
+Number = TypeVar("Number", int, float)
+
+
+def conversation(state: State, entry: Entry) -> None:
+    talk = state.talk
+    match event := entry.event:
+        case events.Prompted():
+            talk.owed, talk.prodded, talk.mode, talk.deferred = True, False, event.mode, None
+            talk.news = [id for id in talk.news if id not in event.news]
+            talk.alerts, talk.directions = [], []
+            if event.fresh:
+                talk.compactions += bool(talk.context_seq)
+                talk.context_seq, talk.guides = event.keep_from or entry.seq, []
+            talk.guides += event.guides
+            talk.silent_calls *= "speak" not in event.guides
+        case events.Replied(reply=reply):
+            talk.owed, talk.calls, talk.reply_seq = False, list(reply.calls), entry.seq
+            talk.has_answered, talk.deferred, talk.deferrals = True, None, 0
+            spoke = reply.text.strip() or any(call.name == "interact" for call in reply.calls)
+            talk.silent_calls = 0 if spoke else talk.silent_calls + len(reply.calls)
+            state.usage.last_tokens, state.usage.last_cost = _count(state.usage, reply.usage)
+        case events.Consulted():
+            _count(state.usage, event.usage)
+            _consulted(state, event)
+        case events.Deferred():
+            talk.deferred, talk.deferrals = event, talk.deferrals + 1
+        case events.Alerted():
+            talk.alerts.append(event)
+            state.alerted = [*state.alerted[1 - ALERTS_KEPT :], event.key]
+        case events.NewsTaken():
+            talk.news = [id for id in talk.news if id not in event.news]
+        case events.ToolStarted():
+            talk.started = True
+        case events.Parked():
+            talk.parked, talk.started = event, False
+        case events.ToolReturned():
+            if event.outcome != "ok" and talk.calls:
+                _failed(state, entry.seq, event.text)
+            talk.calls = talk.calls[1:]
+            talk.owed, talk.started, talk.parked, talk.answers, talk.approved = True, False, None, {}, []
+            talk.invalid = talk.invalid + 1 if event.outcome == "invalid" else 0
+            talk.news = [id for id in talk.news if id not in event.news]
+        case events.Noted():
+            state.notes = {name: note for name, note in (state.notes | {event.name: event}).items() if note.text}
+
+
+def _consulted(state: State, event: events.Consulted) -> None:
+    talk = state.talk
+    if event.usage.role == "summary":
+        talk.summed_up_seq = talk.reply_seq
+    elif event.usage.role == "reviewer":
+        talk.directions.append(f"A reviewer with a fresh context read your report, and says:\n{event.text}")
+    else:
+        talk.directed_seq, talk.directed_results = talk.reply_seq, len(state.judged)
+        if event.direction not in (None, "continue"):
+            stopped = f" ({', '.join(event.jobs)})" if event.jobs else ""
+            talk.directions.append(f"The director, a second context, says {event.direction}{stopped}: {event.text}")
+
+
+def _failed(state: State, seq: int, text: str) -> None:
+    call = state.talk.calls[0]
+    failure = Failure(seq=seq, call=shorten(f"{call.name} {call.arguments}", 140), cause=shorten(text, 160))
+    others = [earlier for earlier in state.failures if earlier.call != failure.call]
+    state.failures, state.failed_calls = [*others[1 - FAILURES_KEPT :], failure], state.failed_calls + 1
+
+
+def _count(total: Usage, call: CallUsage) -> tuple[int, float]:
+    """Returns the call's tokens and cost, estimated where they are unknown."""
+    tokens = (call.input_tokens or 0) + (call.output_tokens or 0) + call.estimated_tokens
+    total.model_calls += 1
+    total.input_tokens = _add(total.input_tokens, call.input_tokens)
+    total.cached_tokens = _add(total.cached_tokens, call.cached_tokens)
+    total.output_tokens = _add(total.output_tokens, call.output_tokens)
+    total.cost = _add(total.cost, call.cost)
+    total.estimated_tokens += call.estimated_tokens
+    total.unpriced_tokens += tokens * (call.cost is None)
+    return tokens, tokens * ASSUMED_PRICE if call.cost is None else call.cost
+
+
+def _add(total: Number | None, more: Number | None) -> Number | None:
+    return total if more is None else (total or 0) + more
+
+
+def route(state: State, entry: Entry) -> None:
+    """The stage follows the agent's decisions, and also what is plainly being done."""
+    stage: Stage | None = None
+    match event := entry.event:
+        case events.Decided():
+            state.decisions.append(Decision(seq=entry.seq, at=entry.at, decided=event))
+            stage, state.plan = event.stage, event.plan or state.plan
+        case events.ClaimsClassed():
+            state.claims = event.claims
+        case events.ContractSet():
+            stage = "baseline" if event.waiver is None else "idea"
+        case events.Judged() if state.baseline and event.trial == state.baseline.id and state.gate_open:
+            stage = "idea" if state.stage in ("intake", "scout", "baseline") else None
+            state.stages += ["idea"] * ("idea" not in state.stages)
+        case events.TrialStarted(trial=trial) if trial.kind == "experiment" and state.stage != "optimise":
+            stage = "experiment"
+        case events.CampaignCreated():
+            stage = "analysis"
+        case events.Halted(halt="completed"):
+            stage = "finalize"
+    if stage:
+        state.stage = stage
+        state.stages += [stage] * (stage not in state.stages)

@@ -1,0 +1,74 @@
+import json
+
+from ds_jupyter.memory import cards
+from tests.support.model import call, does
+
+SCORE = """echo '__DS_METRIC__ {{"score": {}}}'"""
+
+
+def offered(request):
+    return {tool["function"]["name"] for tool in request["tools"]}
+
+
+def idea(name, command):
+    proposal = call("submit_idea", name=name, hypothesis=f"{name} helps.", success_criterion="Higher.")
+    return proposal, call("record_main_experiment", command=command)
+
+
+def test_gates_hold_and_the_ending_classes_every_claim_and_leaves_a_card(night, model):
+    def claim(standing, *evidence, text="It works."):
+        return call("classify_claims", claims=[{"claim": text, "standing": standing, "evidence": evidence}])
+
+    run = night(
+        does(*(call("decide", stage=stage, reason="Eager.") for stage in ("optimise", "analysis", "write"))),
+        does(*idea("up", SCORE.format(2)), *idea("down", SCORE.format(0)), *idea("crash", "exit 1"), call("wait")),
+        *[lambda _: does(call("wait", all=True)) if run.store.state.work else finalize] * 4,
+        mode="copilot",
+    )
+    finalize = does(call("decide", stage="finalize", reason="Enough.", plan="Stop here.", lesson="Up is the way."))
+    run.quest.baseline(SCORE.format(1), metrics="score:max", deterministic=True)
+    run.finish()
+    ending = does(
+        claim("supported", "crash"),
+        claim("supported", "baseline"),
+        claim("partial", "up", text="It reaches 7.25."),
+        claim("supported", "up"),
+        call("complete_quest", summary="One of three.", outcome="unresolved"),
+    )
+    model.steps[2:] = [
+        lambda request: ending if "classify_claims" in offered(request) else step(request)
+        for step in [model.steps[2]] * 6
+    ]
+    run.quest.set_mode("autonomous")
+    assert (run.finish(), run.quest.info().outcome) == ("completed", "unresolved")
+
+    assert model.told(1).count("no experiment has a measured result yet") == 3
+    assert ("submit_idea" in offered(model.requests[0]), "classify_claims" in offered(model.requests[0])) == (1, 0)
+    causes = [failure.cause for failure in run.store.state.failures[-3:]]
+    assert ("crash is failed" in causes[0], "cites no result" in causes[1], "measured 7.25" in causes[2]) == (1, 1, 1)
+    page = (run.quest.path / "SUMMARY.md").read_text()
+    for row in (
+        "supported | It works. | up",
+        "| supported | up helps.",
+        "unsupported | down helps.",
+        "deferred | crash",
+    ):
+        assert row in page
+    decisions = json.loads((run.quest.path / "artifacts/decisions/route.json").read_text())["decisions"]
+    assert [(each["stage"], each["reason"]) for each in decisions] == [("finalize", "Enough.")]
+    assert "Stop here." in (run.quest.path / "plan.md").read_text()
+    (card,) = cards.every(run.store)
+    assert all(part in card.text for part in ("Up is the way.", "down (from baseline-v1): worse", "crash"))
+    assert [role for role, _ in model.asked_aside] == ["director"]
+
+
+def test_ideas_are_closed_before_the_baseline_and_infeasible_is_an_ending(night, model):
+    giving_up = call("complete_quest", summary="There is no data.", outcome="infeasible")
+    run = night(
+        does(call("decide", stage="idea", reason="Eager.")),
+        does(call("decide", stage="scout", reason="Look.")),
+        does(giving_up),
+    )
+    assert run.finish() == "completed"
+    assert ("neither confirmed nor waived" in model.told(1), "# Stage: scout" in model.told(2)) == (True, True)
+    assert run.quest.info().reason.startswith("The quest ends as infeasible.")
