@@ -150,6 +150,9 @@ def restore(quest: QuestFolder, manifest: Manifest, commits: Iterable[str]) -> N
     refs |= {f"refs/replace/{withheld}": id for withheld, id in manifest.stand_ins.items()}
     write_whole(quest.git / "packed-refs", "".join(f"{id} {name}\n" for name, id in sorted(refs.items())))
     shutil.rmtree(folder, ignore_errors=True)
+    # Playing needs no git. What does need it says so when it is missing.
+    if shutil.which("git"):
+        Repository(quest)
 
 
 def copy(source: QuestFolder, target: QuestFolder) -> None:

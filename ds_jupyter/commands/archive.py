@@ -1,5 +1,7 @@
 """Commands for exporting a quest, replaying it, and running its runs again."""
 
+import os
+import shlex
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -10,6 +12,7 @@ from ds_jupyter.commands.command import Command, Door, Option, Outcome, given
 from ds_jupyter.errors import DsError
 from ds_jupyter.handles import Shown
 from ds_jupyter.quest import Quest
+from ds_jupyter.store.settings import load_settings
 from ds_jupyter.views import units
 from ds_jupyter.views.text import printable
 
@@ -33,9 +36,11 @@ def export(door: Door, arguments: Namespace) -> Outcome:
 def replay(door: Door, arguments: Namespace) -> Outcome:
     if arguments.yes and not arguments.rerun:
         raise DsError("--yes agrees to a rerun, so it goes with --rerun.")
-    cues = given(arguments, CUES)
-    quest = Quest.replay(arguments.path or door.quest(arguments).path, **(cues or {"pause": arguments.rerun}))
+    quest = door.adopt(importing.find(arguments.path or door.quest(arguments).path, Path.cwd()))
     door.current = quest.path
+    # A rerun leaves the playhead alone, since another cell may be playing the same recording.
+    if (cues := given(arguments, CUES)) or not arguments.rerun:
+        controls.cue(quest.store, **cues)
     if arguments.rerun:
         return reproduced(door, start_rerun(door, arguments, quest, agreed=arguments.yes), wait=arguments.wait)
     if arguments.wait or not (door.in_notebook or arguments.json):
@@ -62,15 +67,17 @@ def start_rerun(door: Door, arguments: Namespace, quest: Quest, *, agreed: bool)
 
 def _ask(door: Door, plan: rerun.Plan, agreed: bool) -> None:
     commands = (f"  # {', '.join(uses)}\n  {command}" for command, uses in plan.commands.items())
+    network = " and use the network" if load_settings().sandbox_network else ""
     bounds = (
         f"There is NO SANDBOX ({plan.no_sandbox}): the code can read and change all that you can."
         if plan.no_sandbox
-        else "They run in the sandbox, where they can read most of your files and change none."
+        else f"They run in the sandbox, where they can read most of your files{network}, and change none of them."
     )
     lines = [
         f"The rerun executes the recording's code: {plan.runs} runs, which took {units.duration(plan.seconds)} in all.",
         *commands,
-        f"{bounds} They are given none of your secrets. `ds diff -q {plan.replay.id} ID` shows a trial's changes.",
+        f"{bounds} They are given none of your secrets.",
+        f"To read the code first: git -C {shlex.quote(os.path.relpath(plan.source.root))} log --patch --branches",
     ]
     print(printable("\n".join(lines)), file=sys.stdout if door.in_notebook else sys.stderr, flush=True)
     if not agreed and _answer(door).strip().lower() not in ("y", "yes"):
