@@ -219,6 +219,7 @@ class Quest(Shown):
         refresh_env: bool = False,
     ) -> Self:
         """Go on, reading the keys and settings again. `refresh_env` records this process's environment anew."""
+        self.store.require_live()
         state = self.store.state
         changes = Configured(
             model=steering.model_now(self.store, model, base_url),

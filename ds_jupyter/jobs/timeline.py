@@ -7,7 +7,7 @@ from pathlib import Path
 from ds_jupyter.jobs.folder import JobFolder
 from ds_jupyter.jobs.logkeeper import MOMENT
 
-# The supervisor notes the log's size at most this often, so what a note adds was written within this time.
+# The supervisor notes the log's size at most this often.
 _NOTE_SECONDS = 1.0
 _LONGEST_LINE = 4096
 
@@ -37,15 +37,15 @@ def span(folder: JobFolder, at: float) -> tuple[float, float] | None:
 
 
 def size_at(folder: JobFolder, at: float) -> int:
+    """What a note adds comes out over the next second, so that a bar moves rather than jumps, and is never ahead."""
     noted, count = _so_far(folder, at)
-    if count in (0, len(noted)):
-        return noted[-1][0] if count else 0
-    (size, then), (next_size, next_at) = noted[count - 1], noted[count]
-    began = max(then, next_at - _NOTE_SECONDS)
-    if at <= began:
-        return size
-    # Spread over that second, so that a bar moves rather than jumps, and ended at a line break.
-    end = size + int((next_size - size) * (at - began) / (next_at - began))
+    if count < 2:
+        return 0
+    (size, _), (new_size, then) = noted[count - 2 : count]
+    seconds = min(noted[count][1] - then, _NOTE_SECONDS) if count < len(noted) else 0
+    if at - then >= seconds:
+        return new_size
+    end = size + int((new_size - size) * (at - then) / seconds)
     start = max(size, end - _LONGEST_LINE)
     with folder.log.open("rb") as log:
         log.seek(start)
