@@ -6,7 +6,7 @@ ACTIVATED := PATH="$$PWD/.venv/bin:$$PATH"
 .PHONY: help setup demo test lint bench wire
 
 help:
-	@echo 'make demo   set up .venv and open the demo notebook in JupyterLab'
+	@echo 'make demo   set up .venv and open the tour in JupyterLab'
 	@echo 'make test   set up .venv and run all tests'
 	@echo 'make lint   check style, types, layers and generated code'
 	@echo 'make bench  run the benchmarks'
@@ -18,7 +18,7 @@ setup:
 
 # In a container the user is often root, whom Jupyter refuses unless told otherwise.
 demo: setup
-	$(ACTIVATED) $(PYTHON) -m jupyterlab --allow-root notebooks/demo.ipynb $(ARGS)
+	$(ACTIVATED) $(PYTHON) -m jupyterlab --allow-root notebooks/tour.ipynb $(ARGS)
 
 test: setup
 	@sh scripts/find_browser.sh

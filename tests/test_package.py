@@ -45,9 +45,15 @@ def test_a_wheel_built_from_the_sdist_without_node_replays_the_demo(project, tmp
     assert (venv / "etc/jupyter/jupyter_server_config.d/ds_jupyter.json").exists()
 
     ds = venv / "bin/jupyter-ds"
-    shown = run(ds, "demo", "--headless", env=without_node)
+    shown = run(ds, "demo", "--headless", "--speed", "100", env=without_node)
+    assert shown.startswith("Replay of a quest driven by")
     assert "[replay, completed]" in shown
-    assert "No model is called now" in shown
-    recorded = json.loads((packages / "ds_jupyter/recordings/digits.json").read_text())["verdicts"]
-    assert {result["id"]: result["verdict"] for result in json.loads(run(ds, "results", "--json"))} == recorded
-    assert json.loads(run(ds, "verify", "--json")) == {"ok": True, "findings": []}
+    assert "[reproduced] Rerun of" in shown
+    recorded, again = (
+        {result["id"]: result["verdict"] for result in json.loads(run(ds, "results", "-q", id, "--json"))}
+        for id in ("replay-classifier", "rerun-classifier")
+    )
+    assert "better" in again.values()
+    assert again.items() <= recorded.items()
+    assert json.loads(run(ds, "verify", "-q", "rerun-classifier", "--json"))["ok"]
+    assert json.loads(run(ds, "replay", "notebook", "--json"))["replay"]
