@@ -82,7 +82,7 @@ def build(image: Image, repo2docker: Path) -> None:
     dockerfile = subprocess.check_output(asked, text=True)
     for step in ("binder/environment.yml", "binder/postBuild", "binder/start"):
         assert step in dockerfile, f"repo2docker does not use {step}"
-    version = re.search(r"environment\.py-([\d.]+)-", dockerfile)[1]
+    version = re.search(r"python=([\d.]+)", (image.home / "binder/environment.yml").read_text())[1]
     (base,) = repo2docker.parents[1].glob(f"lib/*/site-packages/repo2docker/buildpacks/conda/*py-{version}.yml")
     mamba = [shutil.which("micromamba"), "--yes", "--quiet", "--prefix", image.prefix]
     if not image.prefix.exists():
@@ -163,7 +163,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, help="a folder of this script's own; one used before keeps its packages")
     arguments = parser.parse_args()
     work = arguments.work or Path(tempfile.mkdtemp(prefix="ds-binder-"))
-    if work.exists() and any(work.iterdir()) and not (work / "base.yml").exists():
+    if work.exists() and any(work.iterdir()) and not (work / "home/binder/postBuild").exists():
         sys.exit(f"{work} holds other files. Name a new folder.")
     image = Image(work.absolute())
     build(image, arguments.repo2docker.absolute())

@@ -82,7 +82,9 @@ def _problem(folder: JobFolder, ending: JobEnded, who: str) -> tuple[str, Failur
         lines = [line.strip() for line in reversed(log.screen(length=4096))]
     # Through a pipe, a buffered metric line comes out after the traceback.
     last = next((line for line in lines if line and not line.startswith(METRIC.decode())), "")
-    problem = f"{who} ended as {outcome(ending)}" + (f", and its last line was: {shorten(last.replace(f'{folder.root}/', ''), 200)}" if last else "")
+    problem = f"{who} ended as {outcome(ending)}" + (
+        f", and its last line was: {shorten(last.replace(f'{folder.root}/', ''), 200)}" if last else ""
+    )
     if ending.status != "failed" or ending.stop_reason or ending.signal == "SIGKILL":
         return problem, "environment"
     if any(sign in last for sign in _ENVIRONMENT_SIGNS):
