@@ -22,6 +22,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import yaml
 from playwright.sync_api import Page, expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -76,7 +77,7 @@ class Image:
         return total
 
 
-def build(image: Image, repo2docker: Path) -> None:
+def build(image: Image, repo2docker: Path, without: list[str]) -> None:
     image.copy_repository()
     asked = [repo2docker, "--no-build", "--user-id", "1000", "--user-name", "jovyan", image.home]
     dockerfile = subprocess.check_output(asked, text=True)
@@ -84,9 +85,11 @@ def build(image: Image, repo2docker: Path) -> None:
         assert step in dockerfile, f"repo2docker does not use {step}"
     version = re.search(r"python=([\d.]+)", (image.home / "binder/environment.yml").read_text())[1]
     (base,) = repo2docker.parents[1].glob(f"lib/*/site-packages/repo2docker/buildpacks/conda/*py-{version}.yml")
-    mamba = [shutil.which("micromamba"), "--yes", "--quiet", "--prefix", image.prefix]
+    mamba = [shutil.which("micromamba"), "--yes", "--prefix", image.prefix]
     if not image.prefix.exists():
-        image.run(mamba[0], "create", *mamba[1:], "--file", shutil.copy(base, image.work / "base.yml"))
+        wanted = yaml.safe_load(base.read_text())["dependencies"]
+        packages = [package for package in wanted if package.partition("=")[0] not in without]
+        image.run(mamba[0], "create", *mamba[1:], "--channel", "conda-forge", *packages)
     image.run(mamba[0], "install", *mamba[1:], "--file", "binder/environment.yml")
     image.run("binder/postBuild")
 
@@ -161,12 +164,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--repo2docker", type=Path, required=True, help="the program")
     parser.add_argument("--work", type=Path, help="a folder of this script's own; one used before keeps its packages")
+    parser.add_argument("--without", action="append", default=[], help="a base package that your conda mirror lacks")
     arguments = parser.parse_args()
     work = arguments.work or Path(tempfile.mkdtemp(prefix="ds-binder-"))
     if work.exists() and any(work.iterdir()) and not (work / "home/binder/postBuild").exists():
         sys.exit(f"{work} holds other files. Name a new folder.")
     image = Image(work.absolute())
-    build(image, arguments.repo2docker.absolute())
+    build(image, arguments.repo2docker.absolute(), arguments.without)
     peak = serve_and_visit(image)
     print(f"Peak memory: {peak / 1e6:.0f} MB. Screenshots are in {work}.")
     sys.exit("That is over Binder's 1 GB." if peak > LIMIT else 0)
