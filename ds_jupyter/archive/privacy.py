@@ -119,6 +119,8 @@ def redactor_for(store: Store) -> Redactor:
 
     # Where one folder is known by several of these, the later wins.
     places: list[tuple[str | Path, str]] = [(PACKAGE, "/ds_jupyter"), (home(), "~/.ds_jupyter")]
+    if not PACKAGE.parent.name.endswith("-packages"):
+        places.append((PACKAGE.parent, "/source"))
     for python in map(Path, [sys.executable, *(environment.python for environment in recorded)]):
         prefixes = [python.parent.parent, python.resolve().parent.parent]
         places += [(prefix, "/python") for prefix in prefixes if not str(prefix).startswith(_SYSTEM)]

@@ -125,7 +125,9 @@ def _argv(store: Store, job: JobCreated, setting: Setting, folder: JobFolder, va
     hidden = [*sandbox.private_paths(store.folder, project, variables), *setting.hidden]
     # An evaluator shares no cache or temporary folder with the jobs that the agent controls.
     scratch = store.folder.scratch("agent" if setting.layered else "evaluator")
-    caches, shared = sandbox.cache_variables(scratch, setting.environment.python, variables)
+    # Loading a cached model can run code, so a stranger's rerun may not write where the user's are kept.
+    share = not store.folder.rerun.exists()
+    caches, shared = sandbox.cache_variables(scratch, setting.environment.python, variables, share=share)
     searched = [Path(entry) for name in ("PATH", "PYTHONPATH") for entry in variables[name].split(os.pathsep)]
     variables |= caches
     return sandbox.wrap(

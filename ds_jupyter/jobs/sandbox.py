@@ -58,10 +58,12 @@ def private_paths(quest: QuestFolder, project: Path, variables: Mapping[str, str
     return [path.resolve() for path in paths]
 
 
-def cache_variables(scratch: Path, python: str, variables: Mapping[str, str]) -> tuple[dict[str, str], list[Path]]:
+def cache_variables(
+    scratch: Path, python: str, variables: Mapping[str, str], *, share: bool = True
+) -> tuple[dict[str, str], list[Path]]:
     """Caches move into the quest, since a poisoned package cache would reach the user's own installs.
 
-    Downloaded models and data sets are large, so the user's existing folders for them are shared.
+    Downloaded models and data sets are large, so with `share` the user's existing folders for them are used.
     """
     cache_home = scratch / "cache"
     users = Path(variables.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -75,6 +77,8 @@ def cache_variables(scratch: Path, python: str, variables: Mapping[str, str]) ->
         changed[name] = str(cache_home / name.lower())
     if _lacks_bytecode(python):
         changed["PYTHONPYCACHEPREFIX"] = str(cache_home / "bytecode")
+    if not share:
+        return changed, []
     existing = {name: path for name, usual in shared.items() if (path := Path(variables.get(name) or usual)).is_dir()}
     return changed | {name: str(path) for name, path in existing.items()}, list(existing.values())
 

@@ -23,7 +23,7 @@ class Replay(Document):
     label: str
     source: str = Field(description="SHA-256 of the export's manifest")
     times: list[float] = Field(description="For each event, when it happened")
-    positions: list[float] = Field(description="For each event, where it is played")
+    positions: list[float] = Field(min_length=1, description="For each event, where it is played")
     stops: list[float] = Field(description="The positions that a step goes to")
 
 

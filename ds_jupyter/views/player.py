@@ -45,10 +45,11 @@ def replayed(store: Store, ref: CardRef, build: Callable[[Store, CardRef], Card]
     blocks = _without_buttons(card.blocks)
     if ref.kind == "quest" and not ref.id and controls:
         label: list[Block] = [b for b in blocks[:1] if isinstance(b, Text) and b.text == state.replay]
-        # It can always be played again.
-        return card.model_copy(update={"blocks": [*label, controls, *blocks[len(label) :]], "finished": False})
-    subtitle = " · ".join(filter(None, [card.subtitle, "replay"]))
-    return card.model_copy(update={"blocks": blocks, "subtitle": subtitle})
+        blocks, subtitle = [*label, controls, *blocks[len(label) :]], card.subtitle
+    else:
+        subtitle = " · ".join(filter(None, [card.subtitle, "replay"]))
+    # Whatever has ended can be played again.
+    return card.model_copy(update={"blocks": blocks, "subtitle": subtitle, "finished": False})
 
 
 def _without_buttons(blocks: Sequence[Block]) -> list[Block]:

@@ -108,6 +108,11 @@ def test_it_is_a_quest_of_its_own_imported_once_and_labelled(study, replay, proj
     assert "<script>" not in as_html(card(replay.store))
 
 
+def test_the_code_can_be_read_with_its_redacted_copies_in_place(replay):
+    diff = Quest.replay(replay.id, at="end").diff("gain")
+    assert "\n-GAIN = 0.0\n+GAIN = 0.3\n DATA = '.' +" in diff
+
+
 def test_nothing_can_be_done_to_it_and_it_starts_nothing(replay, project):
     Quest.replay(replay.id, at="start", step=3)
     assert replay.store.state.active_trials
