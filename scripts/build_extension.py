@@ -28,7 +28,7 @@ def digest(files: Iterable[Path]) -> str:
 
 
 def sources() -> list[Path]:
-    found = [file for folder in ("src", "style") for file in (SOURCE / folder).rglob("*") if file.is_file()]
+    found = [file for folder in ("schema", "src", "style") for file in (SOURCE / folder).rglob("*") if file.is_file()]
     # Editors leave hidden files and backups about, which an sdist may not carry.
     kept = [file for file in found if not re.search(r"/\.|~$", file.relative_to(SOURCE).as_posix())]
     return [*MANIFESTS, SOURCE / "tsconfig.json", *kept]

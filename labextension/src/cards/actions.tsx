@@ -1,6 +1,6 @@
-import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
+import { TextButton } from '../parts/buttons';
 import type { Action, Actions } from '../wire';
 import { ControlsContext } from './host';
 import { keyed } from './keys';
@@ -54,21 +54,15 @@ function ActionButton({ action, busy, onPress }: ButtonProps): React.ReactElemen
     // A button often goes away once pressed. Focus would fall out of the notebook, shortcuts and all.
     return () => {
       if (node?.contains(document.activeElement)) {
-        node.closest<HTMLElement>('.ds-Card')?.focus({ preventScroll: true });
+        node.closest<HTMLElement>('.ds-Card, .ds-Panel')?.focus({ preventScroll: true });
       }
     };
   }, []);
   return (
     <span ref={holder}>
-      <Button
-        type="button"
-        className={`jp-mod-styled ${action.primary ? 'jp-mod-accept' : ''}`}
-        // `disabled` would drop the focus.
-        aria-disabled={busy}
-        onClick={onPress}
-      >
+      <TextButton primary={action.primary} busy={busy} onClick={onPress}>
         {action.label}
-      </Button>
+      </TextButton>
     </span>
   );
 }

@@ -10,10 +10,16 @@ import { CellView } from './cell';
 import { CodeView } from './code';
 import { keyed } from './keys';
 import { PicturesView } from './pictures';
+import { PlayerView } from './player';
 import { Prose } from './prose';
 import { Scroller } from './scroller';
 
-const SPEAKERS: Record<Remark['role'], string> = { user: 'You', agent: 'Agent', runtime: 'Runtime', controller: 'Controller' };
+export const SPEAKERS: Record<Remark['role'], string> = {
+  user: 'You',
+  agent: 'Agent',
+  runtime: 'Runtime',
+  controller: 'Controller'
+};
 
 export function Blocks({ blocks }: { blocks: Block[] }): React.ReactElement {
   return (
@@ -35,7 +41,7 @@ function blockName(block: Block): string {
 function BlockView({ block }: { block: Block }): React.ReactElement {
   switch (block.type) {
     case 'player':
-      return <></>;
+      return <PlayerView block={block} />;
     case 'text':
       return (
         <div className="ds-Text" data-style={block.style} data-tone={block.tone}>

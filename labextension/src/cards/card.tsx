@@ -1,17 +1,18 @@
-import { PathExt } from '@jupyterlab/coreutils';
 import * as React from 'react';
 
 import type { CardState } from '../client/feed';
+import { Failure } from '../parts/notice';
 import type { Card } from '../wire';
 import { Blocks } from './blocks';
 import { CellView } from './cell';
-import { type CardHost, type Controls, ControlsContext } from './host';
+import { type CardHost, ControlsContext, controlsFor } from './host';
 import { Prose } from './prose';
 
 /** The server usually answers well within this, and a line that comes and goes would make the page jump. */
 const PATIENCE_MS = 3000;
+const ARROWS = ['ArrowUp', 'ArrowDown', 'ArrowLeft', 'ArrowRight'];
 /** A notebook binds these even while a button or a log has the focus, and would take them from it. */
-const CONTROL_KEYS = new Set(['Enter', ' ', 'ArrowUp', 'ArrowDown', 'PageUp', 'PageDown', 'Home', 'End']);
+const CONTROL_KEYS = new Set(['Enter', ' ', 'PageUp', 'PageDown', 'Home', 'End', ...ARROWS]);
 
 interface Props {
   saved: Card;
@@ -23,7 +24,7 @@ export function CardView({ saved, state, host }: Props): React.ReactElement {
   const [failure, setFailure] = React.useState('');
   const live = state.status === 'live';
   const card = live ? state.card : saved;
-  const controls = live ? controlsFor(card, state.folder, host, setFailure) : null;
+  const controls = live ? controlsFor(card.ref.quest, state.folder, host, setFailure) : null;
   return (
     <div
       className="ds-Card"
@@ -44,11 +45,7 @@ export function CardView({ saved, state, host }: Props): React.ReactElement {
       <ControlsContext.Provider value={controls}>
         <Blocks blocks={card.blocks} />
       </ControlsContext.Provider>
-      {live && failure && (
-        <div className="ds-Card-error ds-Text" data-style="notice" data-tone="bad" role="alert">
-          {failure}
-        </div>
-      )}
+      {live && <Failure text={failure} />}
       {state.status === 'waiting' && <Waiting />}
       {state.status === 'offline' && <SavedCopy why="No connection to ds_jupyter on the server; retrying." />}
       {state.status === 'missing' && <SavedCopy why={state.reason} />}
@@ -75,29 +72,6 @@ function Waiting(): React.ReactElement | null {
     return () => window.clearTimeout(timer);
   }, []);
   return overdue ? <SavedCopy why="Waiting for the server." /> : null;
-}
-
-function controlsFor(
-  card: Card,
-  folder: string | null,
-  host: CardHost,
-  report: (failure: string) => void
-): Controls {
-  async function attempt(what: string, work: Promise<unknown>): Promise<boolean> {
-    report('');
-    try {
-      await work;
-      return true;
-    } catch (error) {
-      report(`${what} failed. ${error instanceof Error ? error.message : ''}`);
-      return false;
-    }
-  }
-  return {
-    act: (action, note) => attempt(`“${action.label}”`, host.act(card.ref.quest, { action, note })),
-    open:
-      folder === null ? null : file => void attempt(`Opening ${file}`, host.open(PathExt.join(folder, file)))
-  };
 }
 
 function keepControlKeys(event: React.KeyboardEvent): void {

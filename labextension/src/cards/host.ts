@@ -1,5 +1,7 @@
+import { PathExt } from '@jupyterlab/coreutils';
 import { createContext } from 'react';
 
+import { explain } from '../parts/attempt';
 import type { Action, ActionRequest } from '../wire';
 
 /** What a card needs from the application around it. */
@@ -18,3 +20,26 @@ export interface Controls {
 
 /** Null unless the blocks came from the server, so a forged payload has nothing to put behind a button. */
 export const ControlsContext = createContext<Controls | null>(null);
+
+export function controlsFor(
+  quest: string,
+  folder: string | null,
+  host: CardHost,
+  report: (failure: string) => void
+): Controls {
+  async function attempt(what: string, work: Promise<unknown>): Promise<boolean> {
+    report('');
+    try {
+      await work;
+      return true;
+    } catch (error) {
+      report(`${what} failed. ${explain(error)}`);
+      return false;
+    }
+  }
+  return {
+    act: (action, note) => attempt(`“${action.label}”`, host.act(quest, { action, note })),
+    open:
+      folder === null ? null : file => void attempt(`Opening ${file}`, host.open(PathExt.join(folder, file)))
+  };
+}

@@ -1,6 +1,6 @@
 /** The copy of a card that a notebook holds. Anyone may have written it. */
 
-import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
+import type { PartialJSONObject } from '@lumino/coreutils';
 
 import type { Milestone } from '../client/feed';
 import { isObject } from '../read';
@@ -34,13 +34,13 @@ function fits(card: object): boolean {
   return json.length <= MAX_SIZE;
 }
 
-export function savedBundle({ card, html, text }: Milestone): ReadonlyPartialJSONObject {
-  const payload: unknown = { ...card, blocks: withoutActions(card.blocks) };
-  return { [CARD_MIME]: payload as ReadonlyPartialJSONObject, 'text/html': html, 'text/plain': text };
+export function savedBundle({ card, html, text }: Milestone): PartialJSONObject {
+  const payload: unknown = { ...card, blocks: withoutControls(card.blocks) };
+  return { [CARD_MIME]: payload as PartialJSONObject, 'text/html': html, 'text/plain': text };
 }
 
-function withoutActions(blocks: Block[]): Block[] {
+function withoutControls(blocks: Block[]): Block[] {
   return blocks
-    .filter(block => block.type !== 'actions')
-    .map(block => (block.type === 'section' ? { ...block, blocks: withoutActions(block.blocks) } : block));
+    .filter(block => block.type !== 'actions' && block.type !== 'player')
+    .map(block => (block.type === 'section' ? { ...block, blocks: withoutControls(block.blocks) } : block));
 }

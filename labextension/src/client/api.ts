@@ -1,24 +1,72 @@
-/** The server extension's REST routes. */
-
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 
-import type { ActionRequest } from '../wire';
+import * as read from '../read';
+import * as wire from '../wire';
 
-export function postAction(
-  settings: ServerConnection.ISettings,
-  quest: string,
-  request: ActionRequest
-): Promise<void> {
-  return post(settings, `api/quests/${encodeURIComponent(quest)}/action`, request);
+/** What the page asks by itself must not keep an idle server from being culled. */
+const AUTOMATIC = { no_track_activity: '1' };
+const readStarted = read.shape({ snapshot: read.shape({ uid: read.string }) });
+
+export type ThreadRange = { before: number } | { after: number } | 'end';
+
+/** The server extension's REST routes. Each call rejects with an error whose message is fit to show. */
+export class Api {
+  constructor(private readonly settings: ServerConnection.ISettings) {}
+
+  /** Resolves to the new quest's uid. */
+  async start(quest: Partial<wire.NewQuest> & { goal: string }): Promise<string> {
+    return readStarted(await this.request('api/quests', quest), 0).snapshot.uid;
+  }
+
+  async thread(quest: string, range: ThreadRange): Promise<wire.ThreadPage> {
+    const query = { ...(range === 'end' ? {} : range), ...AUTOMATIC };
+    return wire.readThreadPage(await this.request(route(quest, 'thread'), undefined, query));
+  }
+
+  async act(quest: string, request: wire.ActionRequest): Promise<void> {
+    await this.request(route(quest, 'action'), request);
+  }
+
+  async chat(quest: string, chat: wire.Chat): Promise<void> {
+    await this.request(route(quest, 'chat'), chat);
+  }
+
+  async adjust(quest: string, adjustment: Partial<wire.Adjustment>): Promise<void> {
+    await this.request(route(quest, 'settings'), adjustment);
+  }
+
+  async giveCredential(quest: string, credential: wire.Credential): Promise<void> {
+    await this.request(route(quest, 'credential'), credential);
+  }
+
+  async markSeen(quest: string, seen: wire.Seen): Promise<void> {
+    await this.request(route(quest, 'seen'), seen, AUTOMATIC);
+  }
+
+  async runJob(job: wire.CellJob): Promise<wire.CardUpdate> {
+    return wire.readCardUpdate(await this.request('api/ds/jobs', job));
+  }
+
+  async setup(): Promise<wire.Setup> {
+    return wire.readSetup(await this.request('api/ds/setup', undefined, AUTOMATIC));
+  }
+
+  async changeSetup(change: Partial<wire.SetupChange>): Promise<wire.Setup> {
+    return wire.readSetup(await this.request('api/ds/setup', change));
+  }
+
+  private async request(path: string, body?: object, query: Record<string, string | number> = {}): Promise<unknown> {
+    const url = URLExt.join(this.settings.baseUrl, path) + URLExt.objectToQueryString(query);
+    const init = body ? { method: 'POST', body: JSON.stringify(body) } : {};
+    const response = await ServerConnection.makeRequest(url, init, this.settings).catch((cause: unknown) => {
+      throw new Error('The Jupyter server did not answer. Check the connection and try again.', { cause });
+    });
+    if (!response.ok) throw await ServerConnection.ResponseError.create(response);
+    return response.json();
+  }
 }
 
-/** Rejects with an error whose message is fit to show. */
-async function post(settings: ServerConnection.ISettings, route: string, body: unknown): Promise<void> {
-  const url = URLExt.join(settings.baseUrl, route);
-  const init = { method: 'POST', body: JSON.stringify(body) };
-  const response = await ServerConnection.makeRequest(url, init, settings).catch((cause: unknown) => {
-    throw new Error('The Jupyter server did not answer. Check the connection and try again.', { cause });
-  });
-  if (!response.ok) throw await ServerConnection.ResponseError.create(response);
+function route(quest: string, name: string): string {
+  return `api/quests/${encodeURIComponent(quest)}/${name}`;
 }

@@ -33,9 +33,11 @@ export class Socket {
   }
 
   /** Nothing is queued: a message that finds the socket closed is the sender's to repeat on `opened`. */
-  send(message: ClientMessage): void {
+  send(message: ClientMessage): boolean {
     if (this.socket === null) this.connect();
-    else if (this.socket.readyState === WebSocket.OPEN) this.socket.send(JSON.stringify(message));
+    if (this.socket?.readyState !== WebSocket.OPEN) return false;
+    this.socket.send(JSON.stringify(message));
+    return true;
   }
 
   private connect(): void {
@@ -54,7 +56,7 @@ export class Socket {
 
   private address(): string {
     const { wsUrl, appendToken, token } = this.settings;
-    // An open card must not keep an idle server from being culled.
+    // An open card or sidebar must not keep an idle server from being culled.
     const query = new URLSearchParams({ no_track_activity: '1' });
     if (appendToken && token) query.set('token', token);
     return `${URLExt.join(wsUrl, 'api/ds/socket')}?${query.toString()}`;

@@ -1,0 +1,76 @@
+import { addIcon, settingsIcon, treeViewIcon } from '@jupyterlab/ui-components';
+import * as React from 'react';
+
+import { CellView } from '../cards/cell';
+import { IconButton, TextButton } from '../parts/buttons';
+import { Muted, Notice } from '../parts/notice';
+import { clock } from '../parts/time';
+import { useValue } from '../parts/value';
+import { MODE_NAMES } from '../quests/steering';
+import type { QuestRow } from '../wire';
+import { Header } from './header';
+import type { Sidebar } from './model';
+import { SetupForm } from './setup';
+
+export function QuestList({ sidebar }: { sidebar: Sidebar }): React.ReactElement {
+  const { update, problem } = useValue(sidebar.quests.list);
+  const setup = useValue(sidebar.setup);
+  const startNew = () => sidebar.page.set({ name: 'new' });
+  return (
+    <>
+      <Header title="Quests">
+        <IconButton icon={addIcon} label="New quest" onClick={startNew} />
+        <IconButton icon={settingsIcon} label="Set up a model" onClick={() => sidebar.page.set({ name: 'setup' })} />
+      </Header>
+      <Notice text={problem} tone="warn" />
+      <div className="ds-Page">
+        <ul className="ds-Quests" aria-label="Quests">
+          {update?.quests.map(row => (
+            <Row key={row.uid} row={row} sidebar={sidebar} />
+          ))}
+        </ul>
+        {update?.quests.length === 0 && (
+          <div className="ds-Padded ds-Stack">
+            <Muted text="No quests yet. State a goal, and the agent measures a baseline, tries ideas as background jobs and reports what holds." />
+            {setup?.model !== null && (
+              <TextButton primary onClick={startNew}>
+                Start a quest
+              </TextButton>
+            )}
+          </div>
+        )}
+        {setup?.model === null && (
+          <div className="ds-Padded ds-Stack">
+            <h3>Set up a model</h3>
+            <Muted text="The agent needs one. Jobs, experiments and replays work without." />
+            <SetupForm sidebar={sidebar} setup={setup} />
+          </div>
+        )}
+      </div>
+    </>
+  );
+}
+
+function Row({ row, sidebar }: { row: QuestRow; sidebar: Sidebar }): React.ReactElement {
+  const facts = [
+    row.replay ? 'Replay' : MODE_NAMES[row.mode],
+    row.jobs > 0 && `${row.jobs} ${row.jobs === 1 ? 'job' : 'jobs'}`,
+    clock(row.changed_at)
+  ];
+  const hint = [row.title, row.project && `In ${row.project}`, row.reason].filter(Boolean).join('\n');
+  return (
+    <li className="ds-QuestRow" data-unread={row.unread}>
+      <button type="button" className="ds-QuestRow-main" title={hint} onClick={() => sidebar.showQuest(row.uid)}>
+        <span className="ds-QuestRow-title">
+          {row.unread && <span className="ds-Unread" role="img" aria-label="Unread" />}
+          {row.title}
+        </span>
+        <span className="ds-QuestRow-facts">
+          <CellView cell={row.badge} /> {facts.filter(Boolean).join(' · ')}
+        </span>
+        {row.needs_user !== null && <span className="ds-QuestRow-reason">{row.reason}</span>}
+      </button>
+      <IconButton icon={treeViewIcon} label="Open the quest view" onClick={() => sidebar.host.openQuestView(row.uid)} />
+    </li>
+  );
+}

@@ -1,0 +1,79 @@
+import * as React from 'react';
+
+import { useAttempt } from '../parts/attempt';
+import { TextButton } from '../parts/buttons';
+import { Form, SelectField, TextField } from '../parts/fields';
+import { Muted } from '../parts/notice';
+import { useValue } from '../parts/value';
+import type { StartupContract } from '../wire';
+import { Header } from './header';
+import type { Sidebar } from './model';
+import { NoModel } from './no-model';
+import { LimitsField, ModeField, NO_LIMITS } from './terms';
+
+const BLANK: StartupContract = {
+  workspace_mode: 'copilot',
+  workflow: 'standard',
+  baseline: '',
+  references: '',
+  constraints: '',
+  paper: false
+};
+
+export function NewQuestPage({ sidebar }: { sidebar: Sidebar }): React.ReactElement {
+  const setup = useValue(sidebar.setup);
+  const [goal, setGoal] = React.useState('');
+  const [model, setModel] = React.useState('');
+  const [limits, setLimits] = React.useState(NO_LIMITS);
+  const [contract, setContract] = React.useState(BLANK);
+  const attempt = useAttempt();
+  // The quest starts where the form says, which is looked up again whenever the user comes back to the form.
+  const [place, setPlace] = React.useState(sidebar.host.place);
+  const locate = () => setPlace(sidebar.host.place());
+
+  const change = (part: Partial<StartupContract>) => setContract({ ...contract, ...part });
+  const text = (name: 'baseline' | 'references' | 'constraints') => ({
+    rows: 2,
+    value: contract[name],
+    onChange: (value: string) => change({ [name]: value })
+  });
+  const submit = async () => {
+    const quest = { goal, ...place, model: model.trim() || null, limits, startup_contract: contract };
+    sidebar.writeTo(await sidebar.quests.connection.api.start(quest));
+  };
+  return (
+    <>
+      <Header title="New quest" onBack={() => sidebar.page.set({ name: 'list' })} />
+      <div className="ds-Page ds-Padded ds-Stack" onFocus={locate} onPointerEnter={locate}>
+        <NoModel sidebar={sidebar} />
+        <Form label="New quest" attempt={attempt} submit={submit}>
+          <TextField label="Goal" rows={4} required autoFocus value={goal} onChange={setGoal} />
+          <ModeField value={contract.workspace_mode} onChange={mode => change({ workspace_mode: mode })} />
+          <SelectField
+            label="Workflow"
+            value={contract.workflow}
+            options={(setup?.workflows ?? [BLANK.workflow]).map(name => ({ value: name, label: name }))}
+            onChange={workflow => change({ workflow })}
+          />
+          <TextField label="Model" placeholder={setup?.model ?? ''} value={model} onChange={setModel} />
+          <LimitsField
+            value={limits}
+            standing={(contract.workspace_mode === 'autonomous' && setup?.autonomous_limits) || NO_LIMITS}
+            onChange={setLimits}
+          />
+          <TextField label="Baseline" placeholder="A script, a command or a result to beat" {...text('baseline')} />
+          <TextField label="References" placeholder="Papers, links or files" {...text('references')} />
+          <TextField label="Constraints" placeholder="What must not change or happen" {...text('constraints')} />
+          <label className="ds-Option">
+            <input type="checkbox" checked={contract.paper} onChange={event => change({ paper: event.target.checked })} />
+            Write a paper at the end
+          </label>
+          <Muted text={`Works in \`/${place.folder}\`${place.kernel ? `, with the kernel \`${place.kernel}\`` : ''}.`} />
+          <TextButton primary busy={attempt.busy}>
+            Start
+          </TextButton>
+        </Form>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,133 @@
+import { ReactWidget } from '@jupyterlab/ui-components';
+import * as React from 'react';
+
+import { ControlsContext } from '../cards/host';
+import { LiveCard } from '../cards/live';
+import { usePanel } from '../client/panels';
+import { TextButton } from '../parts/buttons';
+import { questIcon } from '../parts/icons';
+import { Failure, Muted, Notice } from '../parts/notice';
+import { Value, useValue } from '../parts/value';
+import { useLooking } from '../quests/looking';
+import type { Quests } from '../quests/quests';
+import { Steering, useControls } from '../quests/steering';
+import { NodeView } from './node';
+import { Tree } from './tree';
+
+/** One quest on one screen: what is new, the tree, the timeline, and the node that was clicked. */
+export class QuestView extends ReactWidget {
+  readonly shown = new Value(false);
+  /** The last event that the user had seen when the view opened. Null until the list of quests has come. */
+  readonly since = new Value<number | null>(null);
+
+  private readonly unsubscribe: () => void;
+
+  constructor(
+    readonly quests: Quests,
+    readonly uid: string,
+    readonly showChat: () => void
+  ) {
+    super();
+    this.id = `ds-jupyter-quest-${uid}`;
+    this.addClass('ds-Panel');
+    this.addClass('ds-QuestView');
+    this.node.tabIndex = -1;
+    this.title.icon = questIcon;
+    this.title.label = this.title.caption = 'Quest';
+    this.title.closable = true;
+    this.unsubscribe = quests.list.subscribe(() => this.readRow());
+    this.readRow();
+  }
+
+  override dispose(): void {
+    if (this.isDisposed) return;
+    this.unsubscribe();
+    this.quests.endVisit(this.uid);
+    super.dispose();
+  }
+
+  protected render(): React.ReactElement {
+    return <Overview view={this} />;
+  }
+
+  protected override onAfterAttach(message: Parameters<ReactWidget['processMessage']>[0]): void {
+    super.onAfterAttach(message);
+    this.shown.set(this.isVisible);
+  }
+
+  protected override onAfterShow(): void {
+    this.shown.set(true);
+  }
+
+  protected override onAfterHide(): void {
+    this.shown.set(false);
+  }
+
+  protected override onActivateRequest(): void {
+    if (!this.node.contains(document.activeElement)) this.node.focus();
+  }
+
+  protected override onCloseRequest(): void {
+    this.dispose();
+  }
+
+  private readRow(): void {
+    const row = this.quests.row(this.uid);
+    if (!row) return;
+    this.title.label = this.title.caption = row.replay ? `Replay: ${row.title}` : row.title;
+    // A replay's summary is of all that has been played, wherever the scrubber has been before.
+    this.since.set(this.since.get() ?? (row.replay ? 0 : this.quests.lastLook(row)));
+  }
+}
+
+function Overview({ view }: { view: QuestView }): React.ReactElement {
+  const { quests, uid } = view;
+  const { connection } = quests;
+  const { update: mailbox, problem } = usePanel(connection.panels, 'mailbox', uid);
+  const nodes = usePanel(connection.panels, 'tree', uid).update?.nodes;
+  const [controls, failure] = useControls(connection.host, uid, mailbox?.folder ?? null);
+  const [selected, select] = React.useState<string | null>(null);
+  const since = useValue(view.since);
+  useLooking(quests, uid, useValue(view.shown) && mailbox ? mailbox.seq : 0);
+
+  const node = nodes?.find(each => each.id === selected);
+  if (!mailbox) return <div className="ds-Padded">{problem ? <Notice text={problem} tone="warn" /> : <Muted text="Loading…" />}</div>;
+  return (
+    <ControlsContext.Provider value={controls}>
+      <div className="ds-QuestView-top">
+        <div className="ds-Row">
+          <h2>{mailbox.title}</h2>
+          <TextButton primary={mailbox.questions.length > 0 && mailbox.replay === null} onClick={view.showChat}>
+            {mailbox.questions.length > 0 && mailbox.replay === null ? 'Answer its question' : 'Show the chat'}
+          </TextButton>
+        </div>
+        <Steering mailbox={mailbox} />
+        <Notice text={problem} tone="warn" />
+        <Failure text={failure} />
+      </div>
+      <div className="ds-Page">
+        <div className="ds-QuestView-columns">
+          <div className="ds-Stack">
+            {since !== null && <LiveCard connection={connection} quest={uid} kind="digest" id={String(since)} />}
+            <section className="ds-Card">
+              <span className="ds-Card-title">Baselines, ideas and slices</span>
+              {nodes?.length ? (
+                <Tree nodes={nodes} selected={selected} onSelect={select} />
+              ) : (
+                <Muted text={nodes ? 'Nothing has been measured yet.' : 'Loading…'} />
+              )}
+            </section>
+            <LiveCard connection={connection} quest={uid} kind="timeline" id="" />
+          </div>
+          <section className="ds-QuestView-node ds-Stack" aria-label="The selected node">
+            {node ? (
+              <NodeView key={node.id} connection={connection} quest={uid} node={node} />
+            ) : (
+              <Muted text={nodes?.length ? 'Select a baseline, an idea or a slice for its summary, diff and logs.' : ''} />
+            )}
+          </section>
+        </div>
+      </div>
+    </ControlsContext.Provider>
+  );
+}
