@@ -47,7 +47,7 @@ class QuestMagics(Magics):
     def note_cell(self, info: "ExecutionInfo") -> None:
         self._running = info
 
-    @context_matcher(priority=1)
+    @context_matcher(priority=1)  # type: ignore[untyped-decorator, unused-ignore]
     def complete(self, context: CompletionContext) -> SimpleMatcherResult:
         """Where this has an answer, Python's names are not offered beside it."""
         typed = context.text_until_cursor
