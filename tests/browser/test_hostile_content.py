@@ -1,19 +1,13 @@
-import nbformat
 import pytest
 from playwright.sync_api import expect
 
 from ds_jupyter import Quest
 from ds_jupyter.views import cards
-from ds_jupyter.views.wire import CARD_MIME, Action, Actions, Picture, Pictures, Text
-from tests.support.lab import button, card_bundles
+from ds_jupyter.views.wire import Action, Actions, Picture, Pictures, Text
+from tests.support.lab import button, card_bundles, card_cell
 
 pytestmark = [pytest.mark.needs("browser"), pytest.mark.timeout(600)]
 MARKUP = "<img src=leak.png onerror=window.pwned=1><script>window.pwned=1</script>"
-
-
-def saved_cell(payload):
-    output = nbformat.v4.new_output("display_data", {CARD_MIME: payload, "text/plain": ""})
-    return nbformat.v4.new_code_cell("pass", outputs=[output])
 
 
 def test_markup_is_shown_as_text_and_a_forged_card_can_do_nothing(lab, model, project, gate):
@@ -30,7 +24,7 @@ def test_markup_is_shown_as_text_and_a_forged_card_can_do_nothing(lab, model, pr
     (project / "page.html").write_text(MARKUP)
     model.script(f"Reply {MARKUP}")
     lab.create(
-        *map(saved_cell, (forged, nowhere, forged | {"blocks": [{"type": "html", "html": MARKUP}]})),
+        *map(card_cell, (forged, nowhere, forged | {"blocks": [{"type": "html", "html": MARKUP}]})),
         "%load_ext ds_jupyter",
         f"%ds start {model.flags} Goal {MARKUP}",
         f"%ds say Message {MARKUP}",

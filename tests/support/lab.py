@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from contextlib import contextmanager
 
 import nbformat
@@ -26,13 +27,36 @@ _SETTINGS = {
     "labconfig/page_config.json": {"buildCheck": False, "buildAvailable": False},
 }
 _PANEL = "jupyterapp.shell.currentWidget"
+_QUEST_ROUTES = re.compile("/api/(quests|ds)")
+# Keeps the extension's sockets where a test can count and close them. While `cut`, new ones lead nowhere.
+_WATCH_SOCKETS = """
+window.dsSockets = [];
+window.WebSocket = class extends WebSocket {
+  constructor(url, ...rest) {
+    const ours = String(url).includes('api/ds/socket');
+    super(ours && window.cut ? String(url).replace('api/ds/socket', 'api/ds/nowhere') : url, ...rest);
+    if (ours) window.dsSockets.push(this);
+  }
+};
+"""
 
 
-def notebook(*cells):
+def notebook(*cells, kernel="python3"):
     """Each cell is its source, or a whole nbformat cell."""
     made = [nbformat.v4.new_code_cell(cell) if isinstance(cell, str) else cell for cell in cells]
-    kernel = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
-    return nbformat.v4.new_notebook(cells=made, metadata={"kernelspec": kernel})
+    spec = {"name": kernel, "display_name": "Python 3 (ipykernel)", "language": "python"}
+    return nbformat.v4.new_notebook(cells=made, metadata={"kernelspec": spec})
+
+
+def code_cell(id, source):
+    return nbformat.v4.new_code_cell(source, id=id)
+
+
+def card_cell(card):
+    """A cell whose saved output is this card, or this payload."""
+    payload = card if isinstance(card, dict) else card.model_dump(mode="json")
+    output = nbformat.v4.new_output("display_data", {CARD_MIME: payload, "text/plain": ""})
+    return nbformat.v4.new_code_cell("pass", outputs=[output])
 
 
 def card_bundles(cell):
@@ -40,30 +64,45 @@ def card_bundles(cell):
 
 
 @contextmanager
-def running_lab(root, scratch):
-    for name, values in _SETTINGS.items():
+def running_server(root, scratch, program="jupyterlab", settings=None):
+    """`settings` are the sidebar's."""
+    sidebar = {"lab/user-settings/ds-jupyter/sidebar.jupyterlab-settings": settings or {}}
+    for name, values in (_SETTINGS | sidebar).items():
         path = scratch / "jupyter_config_dir" / name
         path.parent.mkdir(parents=True)
         path.write_text(json.dumps(values))
-    expect.set_options(timeout=PATIENCE_MS)
     # Under a base URL, as on JupyterHub, so that an address which forgets it fails every test.
-    options = (*_QUIET_LAB, "--ServerApp.base_url=/user/ada/")
-    with Server(root, scratch, *options, program="jupyterlab") as server, sync_playwright() as playwright:
+    options = (*_QUIET_LAB, "--JupyterNotebookApp.expose_app_in_browser=True", "--ServerApp.base_url=/user/ada/")
+    with Server(root, scratch, *options, program=program) as server:
+        yield server
+
+
+@contextmanager
+def running_lab(root, scratch, program="jupyterlab", settings=None):
+    expect.set_options(timeout=PATIENCE_MS)
+    with running_server(root, scratch, program, settings) as server, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=parts.chromium(), args=_QUIET_BROWSER)
-        yield Lab(server, browser.new_context(viewport={"width": 1300, "height": 1800}))
+        context = browser.new_context(viewport={"width": 1300, "height": 1800})
+        context.set_default_timeout(PATIENCE_MS)
+        context.add_init_script(_WATCH_SOCKETS)
+        yield Lab(server, context, program)
 
 
 class Lab:
-    def __init__(self, server, context):
-        self.server, self._context = server, context
-        self._context.set_default_timeout(PATIENCE_MS)
-        self._workspaces = itertools.count()
-        self.path = server.root / "study.ipynb"
+    _workspaces = itertools.count()
+
+    def __init__(self, server, context, program="jupyterlab", name="study.ipynb"):
+        self.server, self._context, self._program = server, context, program
+        self.path = server.root / name
         self.page = None
         self.requested = []
 
-    def create(self, *cells):
-        nbformat.write(notebook(*cells), self.path)
+    def beside(self, name, server=None):
+        """Another window of the same browser, for the notebook `name`."""
+        return Lab(server or self.server, self._context, self._program, name)
+
+    def create(self, *cells, kernel="python3"):
+        nbformat.write(notebook(*cells, kernel=kernel), self.path)
         self.open()
 
     def open(self):
@@ -82,8 +121,8 @@ class Lab:
         self.page.close()
 
     def _visit(self):
-        place = f"lab/workspaces/w{next(self._workspaces)}/tree/{self.path.name}"
-        self.page.goto(f"{self.server.url}{place}?token={self.server.token}")
+        place = f"lab/workspaces/w{next(self._workspaces)}/tree" if self._program == "jupyterlab" else "notebooks"
+        self.page.goto(f"{self.server.url}{place}/{self.path.name}?token={self.server.token}")
         self.page.wait_for_function(f"window.jupyterapp && {_PANEL}?.context?.isReady")
 
     def wait_for_kernel(self, status="idle"):
@@ -118,6 +157,57 @@ class Lab:
 
     def card(self, index):
         return self.cell(index).locator(".ds-Card").first
+
+    def sources(self):
+        """Of the current notebook's cells, saved or not."""
+        return self.page.evaluate(f"{_PANEL}.model.sharedModel.cells.map(cell => cell.source)")
+
+    def editor(self, index):
+        return self.page.locator(".jp-Notebook:visible .jp-Cell .cm-content").nth(index)
+
+    @contextmanager
+    def disconnected(self):
+        """The extension's socket and routes are out of reach. JupyterLab has a dialog of its own for the rest."""
+        self.page.route(_QUEST_ROUTES, lambda route: route.abort())
+        self.page.evaluate("window.cut = true; dsSockets.forEach(socket => socket.close())")
+        yield
+        self.page.unroute(_QUEST_ROUTES)
+        self.page.evaluate("window.cut = false; dispatchEvent(new Event('online'))")
+
+    @property
+    def sidebar(self):
+        return Sidebar(self.page)
+
+    def show_quest(self, quest):
+        self.command("ds-jupyter:show-sidebar", uid=quest.ref.quest)
+        expect(self.sidebar.node.get_by_role("log")).to_be_visible()
+        return self.sidebar
+
+
+class Sidebar:
+    def __init__(self, page):
+        self.node = page.locator("#ds-jupyter-sidebar")
+        self.composer = self.field("Message")
+        self.status = self.node.locator(".ds-Steering .ds-Card-badge")
+        self.question = self.node.locator(".ds-Question")
+        self.messages = self.node.locator(".ds-Message")
+
+    def field(self, label):
+        return self.node.get_by_label(label, exact=True).and_(self.node.locator("input, select, textarea"))
+
+    def press(self, label):
+        button(self.node, label).click()
+
+    def tab(self, name):
+        self.node.get_by_role("tab", name=name).click()
+
+    def message(self, text):
+        return self.messages.filter(has=self.node.page.locator(".ds-Markdown, .ds-Remark-text", has_text=text))
+
+    def send(self, text):
+        self.composer.fill(text)
+        self.composer.press("Enter")
+        expect(self.composer).to_have_value("")
 
 
 def badge(card):

@@ -1,10 +1,12 @@
 import type { ThreadRange } from '../client/api';
 import { explain } from '../parts/attempt';
 import { Value } from '../parts/value';
-import type { ThreadPage } from '../wire';
+import type { Item, ThreadPage } from '../wire';
 
-/** However long the thread is, about this many items are held, and so drawn. */
-const MOST_ITEMS = 300;
+/** However long the thread is, about this many messages are held, and so drawn. */
+const MOST = 200;
+/** Messages added at a time while scrolling: few enough to draw quickly, and never to push out those in view. */
+const STEP = 40;
 /** Events. Beyond this, loading the end is quicker than paging up to it. */
 const FAR = 500;
 const RETRY_MS = 2000;
@@ -31,9 +33,9 @@ export class ThreadWindow {
 
   constructor(private readonly fetchPage: (range: ThreadRange) => Promise<ThreadPage>) {}
 
-  /** Whether another page is likely to fit without pushing one out. */
+  /** Whether another page fits without pushing one out. */
   get hasRoom(): boolean {
-    return (this.stretch.get()?.items.length ?? 0) <= MOST_ITEMS / 3;
+    return weight(this.stretch.get()?.items ?? []) < MOST - 2 * STEP;
   }
 
   /** The thread now ends at `seq`. */
@@ -90,7 +92,7 @@ export class ThreadWindow {
     if (held === null) return 'end';
     if (held.last < this.seq) {
       if (this.following.get()) return held.detached || this.seq - held.last > FAR ? 'end' : { after: held.last };
-      if (this.wanted === 'newer' || (!held.detached && held.items.length < MOST_ITEMS)) return { after: held.last };
+      if (this.wanted === 'newer' || (!held.detached && this.hasRoom)) return { after: held.last };
       // Making room would take away what the user is reading.
       if (!held.detached) this.stretch.set({ ...held, detached: true });
     }
@@ -103,12 +105,21 @@ export class ThreadWindow {
     const page = upTo(fetched, this.seq);
     if (range === 'end' || held === null) {
       if (page.first > page.last) return false;
-      this.stretch.set({ ...page, detached: false });
+      this.stretch.set({ ...tail(page, STEP), detached: false });
       return page.last > (held?.last ?? 0);
     }
     if (this.wanted === ('before' in range ? 'older' : 'newer')) this.wanted = null;
-    this.stretch.set('before' in range ? withOlder(held, page) : withNewer(held, page, this.seq));
-    return 'before' in range ? page.first < held.first : page.last > held.last;
+    if ('before' in range) {
+      // A page that stops short, as in a replay that was wound back, would leave a hole.
+      if (page.last !== held.first - 1 || page.first > page.last) return false;
+      const kept = head(joined(tail(page, STEP), held), MOST);
+      this.stretch.set({ ...kept, detached: held.detached || kept.last < held.last });
+    } else {
+      if (page.last <= held.last) return false;
+      const kept = tail(joined(held, this.following.get() ? page : head(page, STEP)), MOST);
+      this.stretch.set({ ...kept, detached: held.detached && kept.last < this.seq });
+    }
+    return true;
   }
 }
 
@@ -116,22 +127,30 @@ function upTo(page: ThreadPage, seq: number): ThreadPage {
   return { first: page.first, last: Math.min(page.last, seq), items: page.items.filter(item => item.seq <= seq) };
 }
 
-function withOlder(held: Stretch, page: ThreadPage): Stretch {
-  const items = [...page.items.filter(item => item.seq < held.first), ...held.items];
-  const joined = { ...held, items, first: Math.min(page.first, held.first) };
-  const dropped = items[room(page)];
-  return dropped ? { ...upTo(joined, dropped.seq - 1), detached: true } : joined;
+function from(page: ThreadPage, seq: number): ThreadPage {
+  return { first: Math.max(page.first, seq), last: page.last, items: page.items.filter(item => item.seq >= seq) };
 }
 
-function withNewer(held: Stretch, page: ThreadPage, seq: number): Stretch {
-  const items = [...held.items, ...page.items.filter(item => item.seq > held.last)];
-  const last = Math.max(page.last, held.last);
-  const dropped = items.at(-room(page) - 1);
-  const first = dropped ? dropped.seq + 1 : held.first;
-  return { items: items.filter(item => item.seq >= first), first, last, detached: held.detached && last < seq };
+/** Activity is folded away, and so costs little to draw. */
+function weight(items: Item[]): number {
+  return items.reduce((sum, item) => sum + (item.kind === 'activity' ? 0.1 : 1), 0);
 }
 
-/** A large page must not push out the items that are in view. */
-function room(page: ThreadPage): number {
-  return Math.max(MOST_ITEMS, 2 * page.items.length);
+/** The first item that does not fit. */
+function overflow(items: Item[], room: number): Item | undefined {
+  let sum = 0;
+  return items.find(item => (sum += weight([item])) > room);
+}
+
+/** Both of these keep all the items of an event or none. */
+function head(page: ThreadPage, room: number): ThreadPage {
+  return upTo(page, overflow(page.items, room)?.seq ?? page.last);
+}
+
+function tail(page: ThreadPage, room: number): ThreadPage {
+  return from(page, overflow([...page.items].reverse(), room)?.seq ?? page.first);
+}
+
+function joined(above: ThreadPage, below: ThreadPage): ThreadPage {
+  return { first: above.first, last: below.last, items: [...above.items, ...below.items] };
 }

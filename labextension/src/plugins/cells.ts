@@ -1,8 +1,9 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
-import type { ICodeCellModel } from '@jupyterlab/cells';
+import type { Cell, ICodeCellModel } from '@jupyterlab/cells';
 import { PathExt } from '@jupyterlab/coreutils';
 import { INotebookTracker, type NotebookPanel } from '@jupyterlab/notebook';
+import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
 
 import { savedBundle } from '../cards/saved';
 import { cellAttachment } from '../notebook/attach';
@@ -22,12 +23,13 @@ export const cells: JupyterFrontEndPlugin<void> = {
   requires: [ISidebar, IOpenNotebooks, INotebookTracker],
   optional: [ICommandPalette],
   activate: (
-    { commands },
+    app,
     sidebar: Sidebar,
     notebooks: OpenNotebooks,
     tracker: INotebookTracker,
     palette: ICommandPalette | null
   ) => {
+    const { commands } = app;
     const { api } = sidebar.quests.connection;
     let starting: Promise<string> | null = null;
 
@@ -40,58 +42,66 @@ export const cells: JupyterFrontEndPlugin<void> = {
       return (starting ??= api.start({ goal, ...placeOf(notebooks, panel) }).finally(() => (starting = null)));
     }
 
-    async function ask(panel: NotebookPanel): Promise<void> {
-      const cell = cellAttachment(notebooks, panel);
-      if (!cell) return;
+    async function ask(panel: NotebookPanel, cell: Cell): Promise<void> {
+      const attachment = cellAttachment(notebooks, panel, cell);
       const uid = await questFor(panel);
-      sidebar.quests.draft(uid).attach(cell);
+      sidebar.quests.draft(uid).attach(attachment);
       sidebar.writeTo(uid);
     }
 
-    async function fix(panel: NotebookPanel): Promise<void> {
-      const cell = cellAttachment(notebooks, panel);
-      if (!cell) return;
+    async function fix(panel: NotebookPanel, cell: Cell): Promise<void> {
+      const attachment = cellAttachment(notebooks, panel, cell);
       const uid = await questFor(panel);
       sidebar.showQuest(uid);
-      await sidebar.quests.draft(uid).sendAside(FIX_REQUEST, cell);
+      await sidebar.quests.draft(uid).sendAside(FIX_REQUEST, attachment);
     }
 
-    async function runAsJob(panel: NotebookPanel): Promise<void> {
-      const cell = codeCell();
-      if (!cell) return;
-      const { card, html, text } = await api.runJob({ source: cell.sharedModel.getSource(), ...placeOf(notebooks, panel) });
-      // Moving a cell gives it a new model.
-      const now = panel.content.widgets.find(each => each.model.id === cell.id)?.model;
-      if (now?.type !== 'code') return;
+    async function runAsJob(panel: NotebookPanel, { model: { id, sharedModel } }: Cell): Promise<void> {
+      const { card, html, text } = await api.runJob({ source: sharedModel.getSource(), ...placeOf(notebooks, panel) });
+      // Moving a cell meanwhile gives it a new model.
+      const now = codeOf(panel.content.widgets.find(each => each.model.id === id));
       const data = savedBundle({ card, html: html ?? '', text: text ?? '' });
-      (now as ICodeCellModel).clearExecution();
-      (now as ICodeCellModel).outputs.add({ output_type: 'display_data', data, metadata: {} });
+      now?.clearExecution();
+      now?.outputs.add({ output_type: 'display_data', data, metadata: {} });
     }
 
-    function codeCell(): ICodeCellModel | null {
-      const model = tracker.currentWidget?.content.activeCell?.model;
-      return model?.type === 'code' ? (model as ICodeCellModel) : null;
+    /** From the context menu, the cell under the pointer: closing the menu can make another one the active cell. */
+    function target({ fromMenu }: ReadonlyPartialJSONObject): [NotebookPanel, Cell] | null {
+      const node = fromMenu ? app.contextMenuHitTest(each => each.classList.contains('jp-Cell')) : undefined;
+      const panel = node ? tracker.find(each => each.node.contains(node)) : tracker.currentWidget;
+      const cell = node ? panel?.content.widgets.find(each => each.node === node) : panel?.content.activeCell;
+      return panel && cell ? [panel, cell] : null;
     }
 
-    function add(command: string, label: string, applies: () => boolean, work: (panel: NotebookPanel) => Promise<void>) {
+    function add(command: string, label: string, fits: (cell: Cell) => boolean, work: typeof ask): void {
+      const applies = (args: ReadonlyPartialJSONObject) => {
+        const found = target(args);
+        return found !== null && fits(found[1]);
+      };
       commands.addCommand(command, {
         label,
         caption: label,
         icon: ({ toolbar }) => (toolbar ? questIcon : undefined),
-        isEnabled: applies,
-        isVisible: ({ isPalette }) => Boolean(isPalette) || command === Command.askAboutCell || applies(),
-        execute: () => {
-          const panel = tracker.currentWidget;
-          return panel && applies() ? reporting(label, () => work(panel)) : undefined;
+        isEnabled: args => Boolean(args.toolbar) || applies(args),
+        isVisible: args => !args.fromMenu || applies(args),
+        execute: args => {
+          const found = target(args);
+          return found && fits(found[1]) ? reporting(label, () => work(...found)) : undefined;
         }
       });
-      palette?.addItem({ command, category: CATEGORY, args: { isPalette: true } });
+      palette?.addItem({ command, category: CATEGORY });
     }
 
-    const hasError = () => codeCell()?.sharedModel.getOutputs().some(output => output.output_type === 'error') ?? false;
-    add(Command.askAboutCell, 'Ask About This Cell', () => tracker.currentWidget !== null, ask);
+    add(Command.askAboutCell, 'Ask About This Cell', () => true, ask);
     add(Command.fixError, 'Fix This Error', hasError, fix);
-    add(Command.runAsJob, 'Run as Background Job', () => Boolean(codeCell()?.sharedModel.getSource().trim()), runAsJob);
-    tracker.currentChanged.connect(() => commands.notifyCommandChanged(Command.askAboutCell));
+    add(Command.runAsJob, 'Run as Background Job', cell => Boolean(codeOf(cell)?.sharedModel.source.trim()), runAsJob);
   }
 };
+
+function codeOf(cell: Cell | undefined): ICodeCellModel | undefined {
+  return cell?.model.type === 'code' ? (cell.model as ICodeCellModel) : undefined;
+}
+
+function hasError(cell: Cell): boolean {
+  return (codeOf(cell)?.sharedModel.getOutputs() ?? []).some(output => output.output_type === 'error');
+}

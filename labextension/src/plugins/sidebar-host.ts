@@ -39,7 +39,12 @@ export function sidebarHost({ app, rendermime, notebooks, tracker, browser, docu
     reveal: () => app.shell.activateById(SIDEBAR_ID),
     openQuestView: uid => void app.commands.execute(Command.openQuest, { uid }),
     undo: notebooks && (async change => undoChange(await notebooks.open(change.notebook ?? ''), change)),
-    activeCell: notebooks && tracker && (() => tracker.currentWidget && cellAttachment(notebooks, tracker.currentWidget)),
+    activeCell:
+      notebooks &&
+      (() => {
+        const panel = tracker?.currentWidget;
+        return panel?.content.activeCell ? cellAttachment(notebooks, panel, panel.content.activeCell) : null;
+      }),
     chooseFiles:
       documents &&
       (async () => {
