@@ -17,6 +17,7 @@ from ds_jupyter.store.thread import message_of
 
 VERSION = 1
 MOST_HITS, HIT_ROOM, NEIGHBOUR_ROOM, READ_ROOM = 6, 700, 160, 8000
+_CANDIDATES = 50
 _RECALLING = ("history_search", "history_read")
 # Marks what came from the history, so that a search does not find its own earlier answers.
 HEADING = "From the history"
@@ -48,21 +49,21 @@ def turn_of(entry: Entry) -> Turn | None:
 
 
 def search(store: Store, query: str) -> str:
-    if not (expression := words.expression(query)):
+    if not words.expression(query):
         return f"{HEADING}: the query has no word to look for."
     path = store.folder.private / "history.sqlite"
     with locked(store.folder.lock("history")):
         try:
-            hits = _search(store, str(path), expression)
+            hits = _search(store, str(path), query)
         except sqlite3.Error:
             # Damaged, or on a file system where SQLite cannot lock or write.
             with suppress(OSError):
                 path.unlink()
-            hits = _search(store, ":memory:", expression)
+            hits = _search(store, ":memory:", query)
     blocks = []
     for before, hit, after in hits:
         near = [
-            turn and f"  {turn.line(shorten(' '.join(turn.text.split()), NEIGHBOUR_ROOM))}" for turn in (before, after)
+            f"  {t.line(shorten(' '.join(t.text.split()), NEIGHBOUR_ROOM))}" if t else "" for t in (before, after)
         ]
         blocks.append("\n".join(filter(None, [near[0], hit.line(words.excerpt(hit.text, query, HIT_ROOM)), near[1]])))
     if not blocks:
@@ -70,7 +71,7 @@ def search(store: Store, query: str) -> str:
     return "\n\n".join([f"{HEADING}, best first, with neighbouring turns indented. history_read gives more.", *blocks])
 
 
-def _search(store: Store, path: str, expression: str) -> list[tuple[Turn | None, Turn, Turn | None]]:
+def _search(store: Store, path: str, query: str) -> list[tuple[Turn | None, Turn, Turn | None]]:
     with closing(sqlite3.connect(path)) as index, index:
         _update(store, index)
 
@@ -79,11 +80,13 @@ def _search(store: Store, path: str, expression: str) -> list[tuple[Turn | None,
             return Turn(*row) if row else None
 
         found = "SELECT rowid FROM terms WHERE terms MATCH ? ORDER BY rank LIMIT ?"
-        seqs = [seq for (seq,) in index.execute(found, [expression, MOST_HITS]).fetchall()]
+        rows = index.execute(found, [words.expression(query), _CANDIDATES]).fetchall()
+        hits = [hit for (seq,) in rows if (hit := turn("seq = ?", seq))]
+        # BM25 cannot tell words that stand together from words strewn over a long log.
+        hits.sort(key=lambda hit: -words.densest(hit.text, query)[0])
         return [
-            (turn("seq < ? ORDER BY seq DESC", seq), hit, turn("seq > ? ORDER BY seq", seq))
-            for seq in seqs
-            if (hit := turn("seq = ?", seq))
+            (turn("seq < ? ORDER BY seq DESC", hit.seq), hit, turn("seq > ? ORDER BY seq", hit.seq))
+            for hit in hits[:MOST_HITS]
         ]
 
 

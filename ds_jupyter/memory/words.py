@@ -34,14 +34,14 @@ def expression(query: str) -> str:
     return " OR ".join(f'"{" ".join(term) if _RUN.match(term) else term}"' for term in terms(query))
 
 
-def excerpt(text: str, query: str, room: int) -> str:
-    """The stretch of the text that holds most of the query's words."""
-    if len(text) <= room:
-        return text
+def densest(text: str, query: str) -> tuple[int, int]:
+    """How much of the query the text's best line holds, and where that is. A long line counts in pieces."""
     # Cut short, so that `converged` finds `convergence` as the stemmer does.
-    stems = [term.lower()[: max(4, len(term) - 3)] for term in terms(query)]
-    lower = text.lower()
-    places = [found.start() for stem in stems for found in list(re.finditer(re.escape(stem), lower))[:20]]
-    starts = [max(min(place - room // 3, len(text) - room), 0) for place in places] or [0]
-    start = max(starts, key=lambda at: sum(len(stem) for stem in stems if stem in lower[at : at + room]))
+    stems = {term.lower()[: max(4, len(term) - 3)] for term in terms(query)}
+    lines = ((found[0].lower(), found.start()) for found in re.finditer(r".{1,300}", text))
+    return max(((sum(stem in line for stem in stems), at) for line, at in lines), key=lambda best: best[0], default=(0, 0))
+
+
+def excerpt(text: str, query: str, room: int) -> str:
+    start = max(min(densest(text, query)[1] - room // 4, len(text) - room), 0)
     return f"{'…' * (start > 0)}{text[start : start + room]}{'…' * (start + room < len(text))}"

@@ -56,6 +56,7 @@ def _examples(folder: Path, metric: str, value: float, outputs: str) -> list[flo
 
 
 def advance(store: Store, may_start: Callable[[TrialRecord], bool]) -> None:
+    lifecycle.settle(store)
     for id in list(store.state.active_trials):
         record = store.state.trials[id]
         try:

@@ -1,5 +1,6 @@
 import json
 
+from ds_jupyter import Quest
 from ds_jupyter.memory import cards
 from tests.support.model import call, does
 
@@ -22,7 +23,6 @@ def test_gates_hold_and_the_ending_classes_every_claim_and_leaves_a_card(night, 
     run = night(
         does(*(call("decide", stage=stage, reason="Eager.") for stage in ("optimise", "analysis", "write"))),
         does(*idea("up", SCORE.format(2)), *idea("down", SCORE.format(0)), *idea("crash", "exit 1"), call("wait")),
-        *[lambda _: does(call("wait", all=True)) if run.store.state.work else finalize] * 4,
         mode="copilot",
     )
     finalize = does(call("decide", stage="finalize", reason="Enough.", plan="Stop here.", lesson="Up is the way."))
@@ -35,10 +35,13 @@ def test_gates_hold_and_the_ending_classes_every_claim_and_leaves_a_card(night, 
         claim("supported", "up"),
         call("complete_quest", summary="One of three.", outcome="unresolved"),
     )
-    model.steps[2:] = [
-        lambda request: ending if "classify_claims" in offered(request) else step(request)
-        for step in [model.steps[2]] * 6
-    ]
+
+    def go_on(request):
+        if "classify_claims" in offered(request):
+            return ending
+        return does(call("wait", all=True)) if Quest.open().store.state.work else finalize
+
+    model.script(*[go_on] * 6)
     run.quest.set_mode("autonomous")
     assert (run.finish(), run.quest.info().outcome) == ("completed", "unresolved")
 

@@ -1,8 +1,11 @@
 import pytest
 
-from ds_jupyter.archive import shipped
-from ds_jupyter.store import activity
+from ds_jupyter import Quest
+from ds_jupyter.jobs.detach import PACKAGE
+from ds_jupyter.store import activity, fold
+from ds_jupyter.store.journal import Journal
 from ds_jupyter.store.settings import change_setting
+from ds_jupyter.store.state import State
 from tests.support.model import Refuse, call, does
 from tests.support.scenes import BUSYWORK, DONE
 
@@ -47,13 +50,8 @@ def test_going_back_and_forth_is_no_progress(night, model):
     assert (night(*flips).finish(), model.asked_aside) == ("blocked", [])
 
 
-@pytest.mark.parametrize("name", shipped.names())
+@pytest.mark.parametrize("name", sorted(path.stem for path in (PACKAGE / "recordings").iterdir()))
 def test_the_recorded_quests_raise_no_alarm(project, name):
-    from ds_jupyter import Quest
-    from ds_jupyter.store import fold
-    from ds_jupyter.store.journal import Journal
-    from ds_jupyter.store.state import State
-
     state, levels = State(), set()
     for entry in Journal(Quest.replay(name).store.folder.journal).entries():
         fold.apply(state, entry)

@@ -92,7 +92,7 @@ def test_a_slow_loser_is_given_up_early_and_can_still_be_analysed(project, quest
     command = f"if [ $DS_SEED -gt 3 ]; then {gate.shell}; fi; python train.py -0.2"
     origin = Origin("user", quest.store.state.environment, quest.store.state.placement)
     ideas.run_folder(quest.store, ideas.Proposal("down", "", ""), ideas.Runs(command), origin)
-    until(lambda: advance.advance(quest.store) or not quest.store.state.active_trials)
+    until(lambda: advance.advance(quest.store, lambda _: True) or not quest.store.state.active_trials)
 
     result = quest.result("down").result()
     assert (result.verdict, len(result.comparison.pairs)) == ("worse", 3)

@@ -59,7 +59,7 @@ def survive(project, scratch, model, kills, seed=0):
             victim = chance.choice(["worker"] * 6 + ["server", "kernel"])
             if victim == "kernel":
                 # Never acknowledged, so it may be lost. It must not be doubled.
-                kernel.client.execute(f"%ds say -q q order-{10_000 + number}")
+                kernel.send(f"%ds say -q q order-{10_000 + number}")
             # A random moment, and not a wait for anything: from the worker's start to well after its reply.
             time.sleep(chance.uniform(0, 3.5 if victim == "worker" else 0.2))
             module = {"worker": "ds_jupyter.agent.worker", "server": "jupyter_server", "kernel": "ipykernel"}[victim]

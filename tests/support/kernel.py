@@ -69,6 +69,10 @@ class Kernel:
         self._client.stop_channels()
         self._manager.shutdown_kernel(now=True)
 
+    def send(self, code):
+        """Without waiting for the outcome."""
+        self._client.execute(code)
+
     def run(self, code, cell=None, check=True):
         """`cell` is the id that JupyterLab and VS Code send along with the code."""
         content = {"code": code, "silent": False, "allow_stdin": False, "stop_on_error": False}

@@ -2,6 +2,7 @@
 
 import os
 import time
+from unittest.mock import patch
 
 from ds_jupyter import Quest
 from ds_jupyter.agent import continuation
@@ -16,7 +17,9 @@ class Night:
     def __init__(self, model, goal="Improve the score", mode="autonomous", **limits):
         self._skipped = 0
         root = Quest.start(goal, approve="auto", **model.options).path
-        # With this held, nothing starts a worker of its own.
+        # With these, no other process and no call from this one starts a worker of its own.
+        self._unwoken = patch("ds_jupyter.quest.wake")
+        self._unwoken.start()
         self._lock = try_lock(Store(root).folder.lock(WORKER))
         self.quest = Quest(Store(root, self.clock))
         self.store = self.quest.store
@@ -27,6 +30,7 @@ class Night:
         return time.time() + self._skipped
 
     def close(self):
+        self._unwoken.stop()
         os.close(self._lock)
 
     def run_until(self, condition, timeout=90):

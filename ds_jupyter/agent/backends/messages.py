@@ -21,8 +21,10 @@ def to_messages(instructions: str, turns: Sequence[Turn], quest: Path) -> list[a
         if isinstance(turn, Prompted):
             if text := f"{turn.opening}\n\n{turn.text}".strip():
                 # Some chat templates refuse two user messages in a row.
-                earlier = [parts.pop().content] if parts and isinstance(parts[-1], ai.UserPromptPart) else []
-                parts.append(ai.UserPromptPart("\n\n".join([*map(str, earlier), text])))
+                if parts and isinstance(last := parts[-1], ai.UserPromptPart):
+                    last.content = f"{last.content}\n\n{text}"
+                else:
+                    parts.append(ai.UserPromptPart(text))
         elif isinstance(turn, Replied):
             calls = list(turn.reply.calls)
             # Providers refuse an empty message, so a reply with nothing in it is left out.

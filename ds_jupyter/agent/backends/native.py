@@ -92,7 +92,15 @@ class Native:
                     shown = time.monotonic()
                     request.show(text)
             response = stream.get()
+        if self._was_cut(response):
+            raise exceptions.ModelAPIError(self._choice.name, "the reply broke off before its end", in_stream=True)
         return messages.to_reply(response, _usage(request, response, time.monotonic() - began))
+
+    def _was_cut(self, response: ModelResponse) -> bool:
+        """Some Chat Completions servers never give a reason for ending, but then they give the usage."""
+        if "finish_reason" in (response.provider_details or {}):
+            return False
+        return response.finish_reason is None or not response.usage.output_tokens
 
 
 def _pauses_after(error: Exception, asked: float) -> tuple[float, ...] | None:

@@ -98,7 +98,7 @@ def _snapshot(store: Store, why: str, turns: Sequence[Turn]) -> str:
         opening.section("The user's latest messages", [shorten(m.message.text, 400) for m in state.read_mail[-5:]]),
         *opening.standing(store),
         opening.section("The agent's latest calls", [shorten(f"{call.name} {call.arguments}", 160) for call in calls]),
-        f"Budget used: {used or 'there are no limits'}. A report {'has' if _report(store) else 'has not'} been written.",
+        f"Budget used: {used or 'there are no limits'}. There is {'a' if _report(store) else 'no'} report.",
         f"# Why you are asked\n{why}",
     ]
     return "\n\n".join(filter(None, parts))
