@@ -98,20 +98,20 @@ class _Packer:
     def journal(self, seq: int, copy: QuestFolder) -> State:
         """Also the pages, which are written anew from the redacted journal so that they agree with it."""
         copy.private.mkdir(parents=True)
-        named = []
+        fixed: dict[str, int] = {}
         with self._quest.journal.open("rb") as source, copy.journal.open("wb") as target:
             for number, line in enumerate(chain.redact(islice(source, seq), self._redactor.redact_text), 1):
-                for text in chain.fixed_texts(line):
-                    if self._redactor.finds(text.encode(errors="replace"), grave=True):
-                        raise DsError(
-                            f"Nothing was exported: line {number} of the journal has a key or a private path in an "
-                            "id, which cannot be redacted."
-                        )
-                    named += [text] if self._redactor.finds(text.encode(errors="replace")) else []
+                fixed.update(dict.fromkeys(chain.fixed_texts(line), number))
                 target.write(line)
+        named = [text for text in fixed if self._redactor.finds(text.encode(errors="replace"))]
+        for text in named:
+            if self._redactor.finds(text.encode(errors="replace"), grave=True):
+                raise DsError(
+                    f"Nothing was exported: line {fixed[text]} of the journal has a key or a private path in an id, "
+                    "which cannot be redacted."
+                )
         if named:
-            listed = ", ".join(list(dict.fromkeys(named))[:4])
-            self.notes.append(f"Your user or host name is still in ids, which cannot be redacted: {listed}.")
+            self.notes.append(f"Your user or host name is in ids, which cannot be redacted: {', '.join(named[:4])}.")
         publish(store := Store(copy.root, use_snapshot=False), everything=True)
         self._add(JOURNAL, copy.journal.read_bytes())
         for file in [copy.published, *hashing.files_under(copy.root, follow_links=False)]:

@@ -12,12 +12,13 @@ from ds_jupyter.jobs import timeline
 from ds_jupyter.jobs.folder import JobFolder
 from ds_jupyter.jobs.logkeeper import MOMENT
 from ds_jupyter.jobs.logs import Log
+from ds_jupyter.jobs.markers import METRIC, PROGRESS
 from ds_jupyter.research import metrics
 from ds_jupyter.store.evidence import Metric
 
 # A longer log keeps its two ends, the lines that its metrics come from, and samples that keep its bars moving.
 LIMIT = 512 << 10
-_HEAD, _TAIL, _SAMPLES, _SAMPLE = 64 << 10, 192 << 10, 120, 2 << 10
+_HEAD, _TAIL, _SAMPLES, _SAMPLE = 64 << 10, 192 << 10, 120, 1 << 10
 _LONGEST_LINE, _SEARCHED, _MOST_MOMENTS = 16 << 10, 64 << 10, 600
 _BREAK = re.compile(rb"[\r\n]")
 
@@ -54,10 +55,14 @@ def _kept(content: Content, wanted: Sequence[Metric]) -> list[Span]:
     size = len(content)
     if size <= LIMIT:
         return [(0, size)]
-    samples = [(at, at + _SAMPLE) for at in range(_HEAD, size - _TAIL, (size - _TAIL - _HEAD) // _SAMPLES)]
-    spans = [
-        (_edge(content, start), _edge(content, end)) for start, end in [(0, _HEAD), (size - _TAIL, size), *samples]
-    ]
+    stride = (size - _TAIL - _HEAD) // _SAMPLES
+    spans = [(0, _edge(content, _HEAD)), (_edge(content, size - _TAIL), size)]
+    for at in range(_HEAD, size - _TAIL, stride):
+        spans.append((_edge(content, at), _edge(content, at + _SAMPLE)))
+        # In a flood of other lines, a sample alone would seldom catch a bar or a point of a curve.
+        starts = (content.rfind(sign, at, at + stride) for sign in (PROGRESS, METRIC, b"\r"))
+        lines = ((start, _edge(content, start + 2)) for start in starts if start >= 0)
+        spans += [(start, end) for start, end in lines if end - start <= _SAMPLE]
     spans += [span for metric in wanted if (span := _last_report(content, metric))]
     merged: list[Span] = []
     for start, end in sorted(spans):

@@ -2,6 +2,7 @@
 
 import math
 import os
+import pickle
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -19,7 +20,7 @@ from ds_jupyter.store.reel import Moment, Reel
 from ds_jupyter.store.state import State
 
 Clock = Callable[[], float]
-SNAPSHOT_EVERY = 500
+SNAPSHOT_EVERY, MOST_BOOKMARKS = 500, 32
 # Raise when State or the fold changes. A snapshot is only a cache, so an old one is simply not used.
 SNAPSHOT_VERSION = 1
 
@@ -49,6 +50,8 @@ class Store:
         self._moment = self.reel.now() if self.reel and not whole else None
         if self._moment:
             self.clock = lambda: self.moment.at
+            # States on the way, so that scrubbing back need not fold from the start. They never leave this process.
+            self._bookmarks = {0: pickle.dumps((State(), START))}
         self._state, self._position = self._from_snapshot() if use_snapshot and not whole else (State(), START)
         self._snapshot_seq = self._position.seq if use_snapshot and not whole else math.inf
         self._catch_up()
@@ -128,12 +131,19 @@ class Store:
 
     def _follow(self, reel: Reel, size: int) -> None:
         self._moment = reel.now()
-        self.journal.last = seq = self._moment.seq
-        if seq < self._position.seq:
-            kept = self._from_snapshot()
-            self._state, self._position = kept if kept[1].seq <= seq else (State(), START)
-        if seq > self._position.seq:
+        seq = self._moment.seq
+        nearest = max(mark for mark in self._bookmarks if mark <= seq)
+        if not nearest <= self._position.seq <= seq:
+            self._state, self._position = pickle.loads(self._bookmarks[nearest])
+        spacing = max(SNAPSHOT_EVERY, len(reel.replay.times) // MOST_BOOKMARKS)
+        while self._position.seq < seq:
+            self.journal.last = last = min(seq, (self._position.seq // spacing + 1) * spacing)
             self._fold(size)
+            if self._position.seq < last:
+                raise Damaged(f"The journal {self.journal.path} was cut short. Delete this replay and import it again.")
+            if last % spacing == 0:
+                self._bookmarks[last] = pickle.dumps((self._state, self._position))
+        self.journal.last = seq
         self._state.id, self._state.uid, self._state.replay = reel.replay.id, reel.replay.uid, reel.replay.label
 
     def _fold(self, size: int) -> None:

@@ -48,6 +48,23 @@ def test_a_long_log_is_cut_around_its_metric(study):
     assert {line for line in kept.splitlines() if b"left out" not in line} <= {b"", *original.splitlines()}
 
 
+def test_a_bar_that_is_lost_in_a_flood_of_lines_still_moves(quest):
+    script = """for n in range(1, 10): print('__DS_PROGRESS__ {"current": %d}' % n, "\\nnoise" * 50_000)"""
+    quest.run("python", script=script).wait()
+    log = Forgery(quest.export("a.dsquest").path).files[".ds/bash_exec/job-1/log.txt"]
+    assert (len(log) < logs.LIMIT, log.count(b"__DS_PROGRESS__")) == (True, 9)
+
+
+def test_a_name_in_an_id_is_reported_and_a_key_in_one_stops_the_export(project, monkeypatch):
+    monkeypatch.setenv("USER", tasks.USER)
+    (note,) = Quest.start("goal", id=f"{tasks.USER}-1").export("a.dsquest").notes
+    assert f"cannot be redacted: {tasks.USER}-1" in note
+    monkeypatch.setenv("LAB_TOKEN", tasks.KEY)
+    with pytest.raises(DsError, match="line 1 of the journal has a key"):
+        Quest.start("goal", id=tasks.KEY).export("b.dsquest")
+    assert sorted(os.listdir(project)) == ["a.dsquest", "quests"]
+
+
 @pytest.mark.parametrize("log", [SCORES, SCORES.replace("-1", "-2")], ids=["cut", "whole"])
 def test_a_number_changed_in_a_log_is_found_although_the_hashes_were_mended(study, tmp_path, log):
     forged = Forgery(study.file)

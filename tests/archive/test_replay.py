@@ -58,7 +58,8 @@ def test_it_plays_by_the_clock_and_obeys_each_control(replay):
             press(store, control, value)
 
 
-def test_stepping_on_and_back_passes_through_the_same_states_and_never_reads_ahead(study, replay):
+def test_stepping_on_and_back_passes_through_the_same_states_and_never_reads_ahead(study, replay, monkeypatch):
+    monkeypatch.setattr("ds_jupyter.store.store.SNAPSHOT_EVERY", 7)
     store, seen = replay.store, []
     for _ in store.reel.replay.stops:
         seen.append(store.state.model_copy(deep=True))
