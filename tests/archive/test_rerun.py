@@ -8,6 +8,7 @@ import pytest
 
 from ds_jupyter import Quest
 from ds_jupyter.store.settings import change_setting
+from tests.support.kernel import Kernel, jupyter_environment
 
 SCORE = """printf '__DS_METRIC__ {"m": %s}\\n' """
 
@@ -85,3 +86,17 @@ def test_the_user_is_warned_when_there_is_no_sandbox_and_told_when_there_is_noth
     # The name of a shipped recording does not spare a file the question.
     refused = ds("replay", "classifier", "--rerun", check=False, stdin=subprocess.DEVNULL).stderr
     assert ("NO SANDBOX" in refused, "did not agree" in refused) == (True, True)
+
+
+def test_in_a_notebook_it_needs_consent_and_run_all_does_not_repeat_it(project, tmp_path):
+    recorded_by_hand(f"{SCORE} 1")
+    cell = "%ds replay small.dsquest --rerun --yes --wait"
+    with Kernel(project, jupyter_environment(tmp_path)) as kernel:
+        assert "did not agree" in kernel.run("%ds replay small.dsquest --rerun", "a", check=False).text
+        kernel.run(cell, "a")
+        repeat = kernel.run(cell, "a")
+        assert ("Not done again" in repeat.text, repeat.cards[0]["badge"]["text"]) == (True, "reproduced")
+        assert sorted(quest["id"] for quest in Quest.statuses()) == ["replay-small", "rerun-small", "scratch"]
+
+        recorded_by_hand(f"{SCORE} 2")
+        assert "Not done again" not in kernel.run(cell, "a").text
