@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from ds_jupyter import Quest
 from ds_jupyter.store.settings import change_setting
-from tests.support.lab import badge, button, card_bundles, code_cell, notebook, running_server
+from tests.support.lab import badge, button, card_bundles, code_cell, running_server
 from tests.support.model import Say, call, does
 from tests.support.waiting import until
 
@@ -26,8 +26,14 @@ def use(action, **arguments):
 @pytest.fixture
 def bare_kernel(tmp_path):
     """A kernel that cannot import ds_jupyter."""
-    start = "import sys; sys.modules['ds_jupyter'] = None; from ipykernel import kernelapp; kernelapp.launch_new_instance()"
-    spec = {"argv": [sys.executable, "-c", start, "-f", "{connection_file}"], "display_name": "Bare", "language": "python"}
+    start = (
+        "import sys; sys.modules['ds_jupyter'] = None; from ipykernel import kernelapp; kernelapp.launch_new_instance()"
+    )
+    spec = {
+        "argv": [sys.executable, "-c", start, "-f", "{connection_file}"],
+        "display_name": "Bare",
+        "language": "python",
+    }
     folder = tmp_path / "jupyter_data_dir/kernels/bare"
     folder.mkdir(parents=True)
     (folder / "kernel.json").write_text(json.dumps(spec))
@@ -191,11 +197,11 @@ def close_the_tab(lab, model, project):
     assert "trained 42" in card_bundles(lab.save()[3])[0]["text/plain"]
 
 
-def test_one_edit_lands_in_the_right_notebook_among_two_windows_and_two_servers(lab, model, project, tmp_path):
+def test_one_edit_lands_in_the_right_notebook_among_two_windows_and_two_servers(lab, model, tmp_path):
     """Every notebook has a cell of the same id and source, and two of them have the same name."""
     cell = code_cell("same", "x = 1")
     (elsewhere := tmp_path / "elsewhere").mkdir()
-    nbformat.write(notebook(cell), project / "other.ipynb")
+    lab.beside("other.ipynb").write(cell)
     with running_server(elsewhere, tmp_path / "second") as second:
         lab.create(cell)
         twin, stranger = lab.beside("study.ipynb"), lab.beside("study.ipynb", second)

@@ -9,8 +9,8 @@ from ds_jupyter import Quest
 from ds_jupyter.store import marks
 from ds_jupyter.store.events import Posted
 from ds_jupyter.views import cards
-from ds_jupyter.views.wire import CARD_MIME, CardRef
-from tests.support.lab import button, card_bundles, card_cell, running_lab
+from ds_jupyter.views.wire import CARD_MIME
+from tests.support.lab import button, card_bundles, card_cell, many_cards, running_lab
 from tests.support.waiting import until
 
 pytestmark = [pytest.mark.needs("browser"), pytest.mark.timeout(600)]
@@ -112,12 +112,7 @@ def read_the_night(lab, quest):
 
 def test_many_cards_hostile_messages_and_a_long_thread(lab):
     quest = Quest.start("Read a lot")
-    card = cards.build(quest.store, quest.ref)
-    refs = [CardRef(quest=quest.ref.quest, kind="digest", id=str(number)) for number in range(300)]
-    singles = [card_cell(card.model_copy(update={"ref": ref, "blocks": []})) for ref in refs]
-    for first in range(0, 300, 50):
-        singles[first].outputs = [cell.outputs[0] for cell in singles[first : first + 50]]
-    lab.create(*singles[::50])
+    lab.create(*many_cards(quest, 300))
     expect(lab.page.locator(".ds-Card[data-kind=digest][data-live=true]")).to_have_count(300)
     side = lab.show_quest(quest)
     assert lab.page.evaluate("dsSockets.length") == 1

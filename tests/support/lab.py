@@ -8,7 +8,8 @@ from contextlib import contextmanager
 import nbformat
 from playwright.sync_api import expect, sync_playwright
 
-from ds_jupyter.views.wire import CARD_MIME
+from ds_jupyter.views import cards
+from ds_jupyter.views.wire import CARD_MIME, CardRef
 from tests.support import parts
 from tests.support.server import Server
 
@@ -59,6 +60,14 @@ def card_cell(card):
     return nbformat.v4.new_code_cell("pass", outputs=[output])
 
 
+def many_cards(quest, count):
+    """Cells that hold this many different cards. A cell shows 50 outputs."""
+    empty = cards.build(quest.store, quest.ref).model_copy(update={"blocks": []})
+    refs = [CardRef(quest=quest.ref.quest, kind="digest", id=str(number)) for number in range(count)]
+    outputs = [card_cell(empty.model_copy(update={"ref": ref})).outputs[0] for ref in refs]
+    return [nbformat.v4.new_code_cell("pass", outputs=outputs[first : first + 50]) for first in range(0, count, 50)]
+
+
 def card_bundles(cell):
     return [output["data"] for output in cell["outputs"] if CARD_MIME in output.get("data", {})]
 
@@ -101,8 +110,11 @@ class Lab:
         """Another window of the same browser, for the notebook `name`."""
         return Lab(server or self.server, self._context, self._program, name)
 
-    def create(self, *cells, kernel="python3"):
+    def write(self, *cells, kernel="python3"):
         nbformat.write(notebook(*cells, kernel=kernel), self.path)
+
+    def create(self, *cells, kernel="python3"):
+        self.write(*cells, kernel=kernel)
         self.open()
 
     def open(self):

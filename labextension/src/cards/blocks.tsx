@@ -99,7 +99,7 @@ function TableView({ block: { columns, rows } }: { block: Table }): React.ReactE
           {rows.map((row, rowIndex) => (
             <tr key={rowIndex}>
               {row.map((cell, index) => (
-                <td key={index}>
+                <td key={index} data-label={(index > 0 && cell.tone === null && columns[index]) || undefined}>
                   <CellView cell={cell} />
                 </td>
               ))}

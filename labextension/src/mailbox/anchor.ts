@@ -12,7 +12,10 @@ const LOOKAHEAD_PX = 800;
 export class ScrollAnchor {
   private anchors: { node: HTMLElement; top: number }[] = [];
   private lastTop = 0;
-  private readonly observer = new ResizeObserver(() => this.settle());
+  private readonly observer = new ResizeObserver(() => {
+    this.settle();
+    if (this.box.clientHeight > 0 && this.atLiveEnd()) this.thread.followEnd();
+  });
   private readonly unsubscribe: () => void;
 
   constructor(
@@ -23,12 +26,14 @@ export class ScrollAnchor {
     this.observer.observe(box);
     this.observer.observe(list);
     box.addEventListener('scroll', this.onScroll, { passive: true });
+    list.addEventListener('click', this.onClick);
     this.unsubscribe = thread.following.subscribe(() => this.settle());
   }
 
   dispose(): void {
     this.observer.disconnect();
     this.box.removeEventListener('scroll', this.onScroll);
+    this.list.removeEventListener('click', this.onClick);
     this.unsubscribe();
   }
 
@@ -50,10 +55,19 @@ export class ScrollAnchor {
     const { box, thread } = this;
     if (box.clientHeight === 0) return;
     const wentUp = box.scrollTop < this.lastTop;
-    if (this.below() <= SLACK_PX && !thread.stretch.get()?.detached) thread.followEnd();
+    if (this.atLiveEnd()) thread.followEnd();
     else if (wentUp && this.below() > SLACK_PX) thread.following.set(false);
     if (!thread.following.get()) this.settle();
   };
+
+  /** What the user unfolds must not be scrolled away. If it all fits, following resumes by itself. */
+  private readonly onClick = ({ target }: Event): void => {
+    if (target instanceof Element && target.closest('[aria-expanded=false]')) this.thread.following.set(false);
+  };
+
+  private atLiveEnd(): boolean {
+    return this.below() <= SLACK_PX && !this.thread.stretch.get()?.detached;
+  }
 
   private below(): number {
     return this.box.scrollHeight - this.box.scrollTop - this.box.clientHeight;

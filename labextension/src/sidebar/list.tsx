@@ -53,7 +53,7 @@ export function QuestList({ sidebar }: { sidebar: Sidebar }): React.ReactElement
 
 function Row({ row, sidebar }: { row: QuestRow; sidebar: Sidebar }): React.ReactElement {
   const facts = [
-    row.replay ? 'Replay' : MODE_NAMES[row.mode],
+    !row.replay && MODE_NAMES[row.mode],
     row.jobs > 0 && `${row.jobs} ${row.jobs === 1 ? 'job' : 'jobs'}`,
     clock(row.changed_at)
   ];

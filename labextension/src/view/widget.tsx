@@ -1,4 +1,5 @@
 import { ReactWidget } from '@jupyterlab/ui-components';
+import type { Message } from '@lumino/messaging';
 import * as React from 'react';
 
 import { ControlsContext } from '../cards/host';
@@ -50,7 +51,7 @@ export class QuestView extends ReactWidget {
     return <Overview view={this} />;
   }
 
-  protected override onAfterAttach(message: Parameters<ReactWidget['processMessage']>[0]): void {
+  protected override onAfterAttach(message: Message): void {
     super.onAfterAttach(message);
     this.shown.set(this.isVisible);
   }
@@ -91,14 +92,15 @@ function Overview({ view }: { view: QuestView }): React.ReactElement {
   useLooking(quests, uid, useValue(view.shown) && mailbox ? mailbox.seq : 0);
 
   const node = nodes?.find(each => each.id === selected);
-  if (!mailbox) return <div className="ds-Padded">{problem ? <Notice text={problem} tone="warn" /> : <Muted text="Loading…" />}</div>;
+  if (!mailbox) return <Notice text={problem} tone="warn" />;
+  const asking = mailbox.questions.length > 0 && mailbox.replay === null;
   return (
     <ControlsContext.Provider value={controls}>
       <div className="ds-QuestView-top">
         <div className="ds-Row">
           <h2>{mailbox.title}</h2>
-          <TextButton primary={mailbox.questions.length > 0 && mailbox.replay === null} onClick={view.showChat}>
-            {mailbox.questions.length > 0 && mailbox.replay === null ? 'Answer its question' : 'Show the chat'}
+          <TextButton primary={asking} onClick={view.showChat}>
+            {asking ? 'Answer its question' : 'Show the chat'}
           </TextButton>
         </div>
         <Steering mailbox={mailbox} />
@@ -107,18 +109,17 @@ function Overview({ view }: { view: QuestView }): React.ReactElement {
       </div>
       <div className="ds-Page">
         <div className="ds-QuestView-columns">
-          <div className="ds-Stack">
+          <div className="ds-QuestView-digest">
             {since !== null && <LiveCard connection={connection} quest={uid} kind="digest" id={String(since)} />}
-            <section className="ds-Card">
-              <span className="ds-Card-title">Baselines, ideas and slices</span>
-              {nodes?.length ? (
-                <Tree nodes={nodes} selected={selected} onSelect={select} />
-              ) : (
-                <Muted text={nodes ? 'Nothing has been measured yet.' : 'Loading…'} />
-              )}
-            </section>
-            <LiveCard connection={connection} quest={uid} kind="timeline" id="" />
           </div>
+          <section className="ds-QuestView-tree ds-Card">
+            <span className="ds-Card-title">Baselines, ideas and slices</span>
+            {nodes?.length ? (
+              <Tree nodes={nodes} selected={selected} onSelect={select} />
+            ) : (
+              <Muted text={nodes ? 'Nothing has been measured yet.' : 'Loading…'} />
+            )}
+          </section>
           <section className="ds-QuestView-node ds-Stack" aria-label="The selected node">
             {node ? (
               <NodeView key={node.id} connection={connection} quest={uid} node={node} />
@@ -126,6 +127,9 @@ function Overview({ view }: { view: QuestView }): React.ReactElement {
               <Muted text={nodes?.length ? 'Select a baseline, an idea or a slice for its summary, diff and logs.' : ''} />
             )}
           </section>
+          <div className="ds-QuestView-timeline">
+            <LiveCard connection={connection} quest={uid} kind="timeline" id="" />
+          </div>
         </div>
       </div>
     </ControlsContext.Provider>
