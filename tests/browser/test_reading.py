@@ -100,6 +100,7 @@ def read_the_night(lab, quest):
     lab.page.keyboard.press("End")
     expect(nodes.last).to_be_focused()
     expect(view.locator("[data-kind=job]")).to_contain_text("log of new-idea")
+    button(view, "Diff").click()
     expect(view.locator("[data-kind=evaluation] .ds-DiffLine[data-change=added]").last).to_contain_text("new-idea")
 
     # The layout is saved a moment after it changes.
