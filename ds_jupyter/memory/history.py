@@ -62,9 +62,7 @@ def search(store: Store, query: str) -> str:
             hits = _search(store, ":memory:", query)
     blocks = []
     for before, hit, after in hits:
-        near = [
-            f"  {t.line(shorten(' '.join(t.text.split()), NEIGHBOUR_ROOM))}" if t else "" for t in (before, after)
-        ]
+        near = [f"  {t.line(shorten(' '.join(t.text.split()), NEIGHBOUR_ROOM))}" if t else "" for t in (before, after)]
         blocks.append("\n".join(filter(None, [near[0], hit.line(words.excerpt(hit.text, query, HIT_ROOM)), near[1]])))
     if not blocks:
         return f"{HEADING}: nothing matches. Try other words."

@@ -39,7 +39,9 @@ def densest(text: str, query: str) -> tuple[int, int]:
     # Cut short, so that `converged` finds `convergence` as the stemmer does.
     stems = {term.lower()[: max(4, len(term) - 3)] for term in terms(query)}
     lines = ((found[0].lower(), found.start()) for found in re.finditer(r".{1,300}", text))
-    return max(((sum(stem in line for stem in stems), at) for line, at in lines), key=lambda best: best[0], default=(0, 0))
+    return max(
+        ((sum(stem in line for stem in stems), at) for line, at in lines), key=lambda best: best[0], default=(0, 0)
+    )
 
 
 def excerpt(text: str, query: str, room: int) -> str:
