@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median, quantiles
 from unittest.mock import patch
 
-from bench import print_table, row
+from bench import own_project, percentile, print_table, row
 from ds_jupyter import Quest
 from ds_jupyter.store.events import Posted
 from ds_jupyter.views import cards
@@ -68,10 +68,6 @@ OPEN_CARDS = f"""() => timed(
 )"""
 
 
-def p95(values: list[float]) -> float:
-    return quantiles(values, n=20)[-1]
-
-
 def long_quest(events: int) -> Quest:
     quest = Quest.start(f"A quest of {events:,} events")
     while (done := quest.store.state.seq) < events:
@@ -96,7 +92,7 @@ def line_to_pixel(lab: Lab) -> list[str]:
         min(at for drawn, at in shown if drawn >= int(step)) - printed
         for step, printed in json.loads(Path("printed.json").read_text()).items()
     ]
-    return row("Progress line to pixel, p95", p95(delays), "ms", f"median: {median(delays):.0f} ms", 250)
+    return row("Progress line to pixel, p95", percentile(delays, 95), "ms", f"median: {median(delays):.0f} ms", 250)
 
 
 def openings(lab: Lab, quests: list[Quest]) -> list[list[str]]:
@@ -122,7 +118,7 @@ def scrolling(lab: Lab) -> list[str]:
     frames = lab.page.evaluate(SCROLL)
     seqs = lab.sidebar.messages.evaluate_all("all => all.map(each => +each.dataset.seq)")
     facts = f"longest: {max(frames):.0f} ms; {SIZES[-1] - seqs[0]} messages passed, {len(seqs)} in the page"
-    return row("Frame while scrolling up, p95", p95(frames), "ms", facts, 34)
+    return row("Frame while scrolling up, p95", percentile(frames, 95), "ms", facts, 34)
 
 
 def crowd(lab: Lab, quest: Quest) -> list[str]:
@@ -136,10 +132,8 @@ def main() -> None:
     if why := parts.missing("browser"):
         print(f"Left out for want of a browser: {why}")
         return
-    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, DS_HOME=f"{folder}/home"):
-        (root := Path(folder, "project")).mkdir()
-        with chdir(root):
-            quests = [long_quest(size) for size in SIZES]
-            with running_lab(root, Path(folder)) as lab:
-                rows = [line_to_pixel(lab), *openings(lab, quests), scrolling(lab), crowd(lab, quests[0])]
+    with own_project() as project:
+        quests = [long_quest(size) for size in SIZES]
+        with running_lab(project, project.parent) as lab:
+            rows = [line_to_pixel(lab), *openings(lab, quests), scrolling(lab), crowd(lab, quests[0])]
     print_table(rows)

@@ -14,7 +14,7 @@ from unittest.mock import patch
 
 import psutil
 
-from bench import print_table, row
+from bench import own_project, print_table, row
 from ds_jupyter import Job, Quest
 from ds_jupyter.jobs.folder import JobFolder, read_note
 from ds_jupyter.store.settings import change_setting
@@ -119,23 +119,17 @@ def killed(quest: Quest) -> list[str]:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, chdir(folder), patch.dict(os.environ, DS_HOME=f"{folder}/home"):
-        # Unbuffered, the baseline would be several times slower and the comparison too kind.
-        os.environ.pop("PYTHONUNBUFFERED", None)
+    with own_project():
         # With a secret to look for in every log, as most users have.
         os.environ["BENCH_TOKEN"] = "a-made-up-secret"
         quest = Quest.scratch()
-        try:
-            rows = [
-                flood(quest, "2M lines from Python", PRINTING, 1.3),
-                flood(quest, "2M lines from seq", ["seq", str(LINES)], None),
-                first_line(quest),
-                *paging(quest),
-                memory(quest),
-                killed(quest),
-                crowd(quest),
-            ]
-        finally:
-            for job in quest.jobs():
-                job.kill(force=True)
+        rows = [
+            flood(quest, "2M lines from Python", PRINTING, 1.3),
+            flood(quest, "2M lines from seq", ["seq", str(LINES)], None),
+            first_line(quest),
+            *paging(quest),
+            memory(quest),
+            killed(quest),
+            crowd(quest),
+        ]
     print_table(rows)

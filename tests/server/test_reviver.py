@@ -3,6 +3,8 @@ import json
 import site
 import subprocess
 import sys
+from contextlib import suppress
+from datetime import datetime, timedelta
 
 from ds_jupyter import Quest
 from tests.support import processes
@@ -61,3 +63,32 @@ def test_a_worker_that_the_server_wakes_keeps_the_kernels_interpreter_and_variab
         quest = Quest.open("q")
         until(lambda: said(quest, "Seen."))
     assert [line["line"] for line in quest.jobs()[0].logs()] == ["kernel-env", "bench=kernel extra=unset"]
+
+
+def test_a_silent_job_keeps_the_idle_shutdown_away_and_an_open_sidebar_does_not(project, tmp_path, gate):
+    quest = Quest.scratch()
+    job = quest.run(gate.shell)
+    # Jupyter looks once a minute, which is too long for a test. All else is its own.
+    hurry = "import jupyter_server.serverapp as app\nfrom tornado import ioloop\n"
+    hurry += "app.ServerApp.init_shutdown_no_activity = lambda self: "
+    hurry += "ioloop.PeriodicCallback(self.shutdown_no_activity, 200).start()\n"
+    (config := tmp_path / "hurry.py").write_text(hurry + "c.ServerApp.shutdown_no_activity_timeout = 8\n")
+    with Server(project, tmp_path, f"--config={config}") as server:
+        socket = server.socket("api/ds/socket?no_track_activity=1")
+        socket.send(json.dumps({"type": "follow", "ref": {"kind": "list"}}))
+
+        def active_for():
+            status = server.get("api/status")
+            return datetime.fromisoformat(status["last_activity"]) - datetime.fromisoformat(status["started"])
+
+        until(lambda: active_for() > timedelta(seconds=12))
+        gate.open()
+        job.wait()
+
+        def sidebar_is_cut_off():
+            with suppress(OSError):
+                return not server.request("GET", f"api/quests/{quest.id}/thread?no_track_activity=1")
+            return True
+
+        until(sidebar_is_cut_off)
+        assert "shutting down" in server.log.read_text().lower()

@@ -80,6 +80,12 @@ class ScriptedModel:
         """All that the model has been told, from the last request."""
         return "\n".join(_text(message) for message in self.requests[-1]["messages"] if message["role"] != "assistant")
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
     def close(self):
         self._server.shutdown()
         self._server.server_close()

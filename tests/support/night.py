@@ -29,6 +29,12 @@ class Night:
     def clock(self):
         return time.time() + self._skipped
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
     def close(self):
         self._unwoken.stop()
         os.close(self._lock)

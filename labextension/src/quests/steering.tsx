@@ -21,7 +21,7 @@ export function Steering({ mailbox }: { mailbox: MailboxUpdate }): React.ReactEl
   if (replay !== null) {
     return (
       <div className="ds-Steering ds-Stack">
-        <Notice text={replay} tone="neutral" />
+        <Notice text={replay} tone="active" />
         {player && <PlayerView block={player} />}
       </div>
     );
