@@ -1,13 +1,9 @@
 """What the user sees, timed in a real browser against a real server."""
 
 import json
-import os
 import sys
-import tempfile
-from contextlib import chdir
 from pathlib import Path
-from statistics import median, quantiles
-from unittest.mock import patch
+from statistics import median
 
 from bench import own_project, percentile, print_table, row
 from ds_jupyter import Quest

@@ -4,13 +4,10 @@ import os
 import random
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
-from contextlib import chdir
 from pathlib import Path
 from statistics import median
-from unittest.mock import patch
 
 import psutil
 

@@ -1,11 +1,13 @@
 """Jobs and trials, put into words for the model."""
 
+from statistics import median
+
 from ds_jupyter.jobs import excerpt, lifecycle
 from ds_jupyter.jobs.status import JobStatus, describe
 from ds_jupyter.research import reports, results
 from ds_jupyter.research.advance import case_of
 from ds_jupyter.research.summary import reference_name
-from ds_jupyter.store.state import TrialRecord
+from ds_jupyter.store.state import State, TrialRecord
 from ds_jupyter.store.store import Store
 from ds_jupyter.store.text import shorten
 
@@ -19,6 +21,13 @@ def report(store: Store, id: str) -> str:
 
 def headline(store: Store, id: str) -> str:
     return _trial(store, store.state.trials[id]) if id in store.state.trials else job_line(describe(store, id)[0])
+
+
+def runs_left(state: State) -> str:
+    if not state.budget.runs or not state.contract:
+        return ""
+    left, seeds = max(state.budget.runs - state.usage.runs, 0), len(state.contract.seeds)
+    return f"{left} measured runs are left; a trial takes {seeds}, and confirming a win {2 * seeds} more."
 
 
 def job_line(status: JobStatus) -> str:
@@ -46,13 +55,17 @@ def _trial(store: Store, record: TrialRecord) -> str:
         lines[-1] += " (both sides on the fresh seeds)"
     if result.min_gain and judgement.criterion_met:
         lines.append(f"The mean gain meets your min_gain of {result.min_gain:g}.")
+    if record.trial.contract != len(state.contracts):
+        lines.append(f"It belongs to contract v{record.trial.contract}, which has been replaced, so it is not ranked.")
     lines += [results.comparison_text(other) for other in judgement.others]
     if judgement.held_out:
         lines.append(f"Held out: {results.comparison_text(judgement.held_out)}")
     if not judgement.verdict:
         name = result.contract.primary.name
-        values = (r.metrics[name] for r in result.receipts if r.run.phase == "screen")
-        lines.append(f"By seed: {', '.join(map(results.figure, values))}")
+        values = sorted((r.run.seed, r.metrics[name]) for r in result.receipts if r.run.phase == "screen")
+        lines.append(f"By seed: {', '.join(results.figure(value) for _, value in values)}")
+    if seconds := [r.seconds for r in result.receipts if r.run.side == record.id and r.run.phase == "screen"]:
+        lines.append(f"A run took about {median(seconds):.2g} s of wall time, start-up included.")
     if record.summary:
         lines.append(f"Evaluation summary: {record.summary.model_dump_json()}")
     if judgement.verdict == "failed" and not record.cancelled and (failure := case_of(store, record).failure):

@@ -69,7 +69,7 @@ def read_scores(root: Path, receipt: Receipt, contract: Contract) -> dict[str, o
         found = metrics.measure(folder, wanted)
         scores = metrics.examples(folder, primary, found.values[primary])
     except metrics.Unreadable as error:
-        where = "in the evaluator's output, " if receipt.scored_in else ""
+        where = "in the evaluator's output, which alone counts, " if receipt.scored_in else ""
         return {"problem": f"{where}{error}", "failure_mode": "evaluation"}
     source = "evaluator" if receipt.scored_in else found.source
     return {"metrics": found.values, "source": source, "per_example": scores is not None}

@@ -155,7 +155,12 @@ def one_line(state: State, record: TrialRecord) -> str:
     versus = f" against {reference_name(record.trial)}" if result.kind == "slice" and result.comparison else ""
     words = result.evaluation_summary.takeaway if result.evaluation_summary else ""
     details = [figures_text(record) or shorten(result.reason, 160), words]
+    versus += f" under the replaced contract v{result.contract_version}" * _is_superseded(state, record)
     return " | ".join(filter(None, [f"{record.id}{lineage}: {label(record)}{versus}", *details]))
+
+
+def _is_superseded(state: State, record: TrialRecord) -> bool:
+    return record.trial.contract != len(state.contracts)
 
 
 def scoreboard(state: State, most: int = 12) -> str:
@@ -172,7 +177,8 @@ def scoreboard(state: State, most: int = 12) -> str:
     latest = sorted(experiments, key=lambda record: record.at)[-most // 3 :]
     shown = [record for rank, record in enumerate(experiments) if rank < most or record in latest]
     slices = [record for record in state.trials.values() if record.trial.kind == "slice"][-most:]
-    lines += [one_line(state, record) for record in (*shown, *slices)]
+    earlier = [r for r in state.trials.values() if r.trial.kind == "experiment" and _is_superseded(state, r)]
+    lines += [one_line(state, record) for record in (*shown, *earlier[-most // 2 :], *slices)]
     if len(shown) < len(experiments):
         lines.append(f"({len(experiments) - len(shown)} weaker experiments are not shown.)")
     if waiting := [id for id in state.ideas if id not in state.trials]:
@@ -191,8 +197,10 @@ def statement(state: State) -> str:
     count = f"{len(tried)} experiment{'s were' if len(tried) > 1 else ' was'} tried"
     count += f", of which {failed} failed" if failed else ""
     count += f", under {len(state.contracts)} versions of the contract" if len(state.contracts) > 1 else ""
+    if wins := [record.id for record in tried if _is_superseded(state, record) and label(record) == "better"]:
+        count += f". Wins under an earlier one are not ranked: {', '.join(wins[-5:])}"
     leader = best(state)
     if not leader or not leader.judgement:
-        return f"Nothing was shown to beat the baseline. {count}."
+        return f"Nothing was shown to beat the {'current ' * bool(wins)}baseline. {count}."
     standing = "Best confirmed result" if leader.judgement.verdict == "better" else "Best result, not confirmed"
     return f"{standing}: {leader.id}, with {figures_text(leader)}. {count}."

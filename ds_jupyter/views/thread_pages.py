@@ -20,6 +20,7 @@ from ds_jupyter.views.text import printable
 
 EVENTS, LEAST_MESSAGES, MOST_EVENTS = 100, 15, 600
 DETAIL_LIMIT = 4000
+_APPROVALS = {"once": "Allowed once", "always": "Allowed from now on", "refuse": "Refused"}
 
 
 def page(store: Store, root: Path, *, before: int | None = None, after: int | None = None) -> ThreadPage:
@@ -50,7 +51,7 @@ def _items(entry: Entry, store: Store, root: Path) -> Iterator[Item]:
 
     event = entry.event
     if message := message_of(entry):
-        yield Item.model_validate(blank | message.model_dump() | _particulars(event, store, root))
+        yield Item.model_validate(blank | message.model_dump() | _particulars(entry, store, root))
     match event:
         case events.Replied():
             yield from (activity(number, *_call(call)) for number, call in enumerate(event.reply.calls))
@@ -60,14 +61,16 @@ def _items(entry: Entry, store: Store, root: Path) -> Iterator[Item]:
             yield activity(0, "", role="user", kind="withdrawal", withdraws=event.id)
 
 
-def _particulars(event: events.Event, store: Store, root: Path) -> dict[str, object]:
-    match event:
+def _particulars(entry: Entry, store: Store, root: Path) -> dict[str, object]:
+    match event := entry.event:
         case events.MailQueued():
             names = [name.rpartition("/")[2] for name in event.attachments]
             names += [f"a cell of {cell.notebook}" for cell in event.cells]
             return {"reply_to": event.reply_to, "quote": event.quote, "attachments": names}
         case events.Asked() if event.permission:
             return {"text": event.text, "detail": printable(event.subject)}
+        case events.Answered(choice=str(choice)) if choice in _APPROVALS and not _answers_a_decision(store, entry.seq):
+            return {"text": f"{_APPROVALS[choice]}: {event.note}" if event.note else _APPROVALS[choice]}
         case events.ReportFiled():
             return {"file": f"{controllers.place_of(event)}.md"}
         case events.CellChanged():
@@ -80,6 +83,12 @@ def _particulars(event: events.Event, store: Store, root: Path) -> dict[str, obj
             )
             return {"change": change}
     return {}
+
+
+def _answers_a_decision(store: Store, seq: int) -> bool:
+    """Whose answer is the user's own words, even if those are "once"."""
+    asked = (next(store.journal.entries(at - 1)).event for at, answered in store.state.answer_seqs if answered == seq)
+    return any(isinstance(each, events.Asked) and not (each.permission or each.credential) for each in asked)
 
 
 def _call(call: ToolCall) -> tuple[str, str]:

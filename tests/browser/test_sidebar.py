@@ -142,6 +142,8 @@ def decide_and_approve(lab, model, quest):
     side.press("Refuse")
     expect(side.message("No plan, then.")).to_be_visible()
     assert "Keep it in your head" in model.told()
+    for answer in ("Allowed once", "Refused: Keep it in your head"):
+        expect(side.message(answer)).to_have_count(1)
     assert list(quest.path.rglob("plan.txt")) == []
 
 

@@ -130,3 +130,24 @@ def test_a_constant_baseline_can_be_beaten_by_an_idea_that_varies(project, quest
     tasks.write(project, {"train.py": tasks.SCORE})
     tasks.baseline(quest, "DS_SEED=0 python train.py")
     assert quest.experiment("varies", "python train.py 0.4").wait().verdict == "better"
+
+
+def test_a_win_under_a_replaced_contract_stays_in_sight_but_is_not_ranked(project, quest):
+    terms = {"command": "python train.py", "metrics": tasks.METRICS, "seeds": 2}
+    quest.set_budget(max_runs=50).tool("write_file", {"path": "train.py", "content": tasks.SCORE})
+    quest.tool("confirm_baseline", terms)
+    assert "48 measured runs are left; a trial takes 2" in quest.tool("wait")
+    assert tasks.run_idea(quest, "early", tasks.gain(0.3)).wait().verdict == "better"
+
+    assert "to be ranked or applied by default: early." in quest.tool("confirm_baseline", terms | {"reason": "Asked."})
+    quest.wait()
+    assert "early: better under the replaced contract v1" in quest.tool("scoreboard")
+    assert "so it is not ranked" in quest.tool("scoreboard", {"id": "early"})
+    assert "Wins under an earlier one are not ranked: early." in (quest.path / "SUMMARY.md").read_text()
+
+
+def test_the_evaluator_of_a_failed_baseline_can_be_mended_without_a_warning(project, quest):
+    tasks.write(project, tasks.EVALUATED | {"evaluate.py": "print('no metric')\n"})
+    failed = quest.baseline("python train.py", metrics="score:max", evaluator=tasks.EVALUATOR).wait()
+    assert "in the evaluator's output, which alone counts" in failed.result().reason
+    assert "protected" not in quest.tool("write_file", {"path": "evaluate.py", "content": tasks.EVALUATE})

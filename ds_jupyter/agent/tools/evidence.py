@@ -42,10 +42,10 @@ def confirm_baseline(
     protect: Annotated[list[str] | None, about("Data and code that ideas may not change")] = None,
     split: Annotated[Literal["fixed", "seeded"], about("seeded if $DS_SEED redraws the test set")] = "fixed",
     seeds: Annotated[int, about("1 only if runs are very expensive", ge=1)] = baselines.DEFAULT_SEEDS,
-    reason: Annotated[str | None, about("Only to replace a confirmed baseline")] = None,
+    reason: Annotated[str | None, about("Only to replace a confirmed baseline, which unranks all results")] = None,
 ) -> str:
-    """Fix how results are measured, and run the baseline from workspace `main`. A run or its evaluator prints
-    `__DS_METRIC__ {"name": value}`. Ideas can be tried once it has succeeded."""
+    """Fix how results are measured, and run the baseline from workspace `main`. The evaluator, or with none the run,
+    prints each metric as `__DS_METRIC__ {"name": value}`. Ideas can be tried once it has succeeded."""
     store = context.store
     _check_gate_is_the_agents(store.state, reason)
     bounds.workspace_name(store, workspaces.MAIN)
@@ -53,8 +53,12 @@ def confirm_baseline(
         metrics, shell_line(command), seeds, split=split, evaluator=evaluator, protect=protect or ()
     )
     origin = context.origin("\n".join(filter(None, [f"# baseline, on {seeds} seed(s)", command, evaluator])))
+    earlier = ", ".join(record.id for record in results.ranked(store.state))
     id = baselines.confirm(store, terms, origin, reason)
-    return f"Started {id}. {_STARTED}"
+    unranked = (
+        f" These belong to the old contract, and must be run again to be ranked or applied by default: {earlier}."
+    )
+    return f"Started {id}. {_STARTED}{unranked * bool(earlier)}"
 
 
 @tool()
@@ -128,7 +132,7 @@ def scoreboard(context: Context, id: Annotated[str | None, about("One result, wi
     """Every result so far, best first."""
     store = context.store
     if id is None:
-        return results.scoreboard(store.state)
+        return f"{results.scoreboard(store.state)}\n{news.runs_left(store.state)}".strip()
     name, diff = apply.diff(store, store.state.trial(ideas.find(store.state, id)).id)
     return f"{news.report(store, name)}\n{shorten(diff, 12_000)}"
 

@@ -101,7 +101,9 @@ def _save(context: Context, workspace: str, path: str, before: bytes, text: str,
     context.permit("write", diff(decode_text(before), text, path))
     with open(bounds.open_exactly(real, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), "wb") as file:
         file.write(content)
-    contract = context.store.state.contract
+    state = context.store.state
+    # A baseline that has failed binds nothing: the next one protects the files as they are then.
+    contract = state.contract if state.gate_open or (state.baseline and state.baseline.active) else None
     protected = contract and any(f"{os.path.normpath(path)}/".startswith(f"{name}/") for name in contract.protected)
     warning = " It is protected: unless you restore it, results from here are not comparable." if protected else ""
     change = activity.change_of(f"{workspace}/{path}", decode_text(before), text)

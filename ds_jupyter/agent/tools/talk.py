@@ -91,4 +91,8 @@ def wait(
     if running and not ended and not continuation.has_mail(state):
         lines += [news.report(store, id) for id in running]
     lines.append(f"Still running: {', '.join(state.work)}." if state.work else "Nothing is running now.")
+    if any(id in state.trials for id in ended):
+        lines[-1] = f"{lines[-1]} {news.runs_left(state)}".strip()
+    if any(id in state.trials and state.trials[id].summary for id in ended):
+        lines[-1] += " In your next reply, put what each result taught you into summarize_result."
     return ToolReturned(text="\n\n".join(lines), news=ended)
