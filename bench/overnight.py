@@ -38,7 +38,7 @@ def calls_in_a_night(check_in: int | None) -> int:
 
 def wakings() -> list[list[str]]:
     """With a real worker and the real clock. Each cause comes at a random moment of the worker's tick."""
-    ends, mails, colds = [], [], []
+    ends, mails, idles, colds = [], [], [], []
     with stage() as (project, model):
         change_setting("sandbox", "false")
         quest = Quest.start("Wait", approve="auto", **model.options)
@@ -56,7 +56,9 @@ def wakings() -> list[list[str]]:
         for number in range(WAKINGS):
             held = f"until [ -e {project}/go-{number} ]; do sleep 0.01; done; date +%s.%N"
             model.script(does(call("bash_exec", command=held), WAIT), does(WAIT), "It has ended.")
-            colds.append(send("Start one"))
+            if is_cold := number % 4 == 0:
+                processes.end(processes.workers())
+            (colds if is_cold else idles).append(send("Start one"))
             until(lambda: quest.store.state.talk.parked)
             mails.append(send("How is it going?"))
             time.sleep(random.uniform(0.3, 0.6))
@@ -64,8 +66,8 @@ def wakings() -> list[list[str]]:
             (project / f"go-{number}").touch()
             until(lambda seen=seen: len(model.times) > seen)
             ends.append(next_request(float(quest.jobs()[-1].logs()[0]["line"]), seen))
-            until(lambda: not processes.workers())
-    measured = [("Job end", ends), ("Mail while parked", mails), ("Mail to an idle quest", colds)]
+    measured = [("Job end", ends), ("Mail while parked", mails), ("Mail while idle", idles)]
+    measured.append(("Mail with no worker alive", colds))
     return [
         row(f"{what} to the next request, slowest", max(ms), "ms", f"median: {median(ms):.0f} ms", 250)
         for what, ms in measured

@@ -17,6 +17,7 @@ from ds_jupyter.store.state import Mail, State
 from ds_jupyter.store.store import Store
 
 SILENT_CALLS = 20
+_OUTRANKS = "The user's message outranks the task in hand. Acknowledge it in your reply, then act on it."
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ def compose(store: Store, settings: Settings, compaction: Compaction | None, rep
         parts.append(f"The user edited {', '.join(replaced)}, and their version has replaced yours in `main`.")
     parts += map(_quoted, mail)
     if mail:
-        parts.append("The user's message outranks the task in hand. Acknowledge it in your reply, then act on it.")
+        has_task = state.mode == "autonomous" or talk.owed or state.agents_work
+        parts += [_OUTRANKS] if has_task else []
     elif talk.prodded:
         parts.append("The user has resumed the quest. Carry on with the next useful step towards the goal.")
     elif not parts and not before and not talk.owed:

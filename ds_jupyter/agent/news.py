@@ -27,7 +27,7 @@ def runs_left(state: State) -> str:
     if not state.budget.runs or not state.contract:
         return ""
     left, seeds = max(state.budget.runs - state.usage.runs, 0), len(state.contract.seeds)
-    return f"{left} measured runs are left; a trial takes {seeds}, and confirming a win {2 * seeds} more."
+    return f"{left} measured runs are left; each trial or comparator takes {seeds}, and a win {2 * seeds} more."
 
 
 def job_line(status: JobStatus) -> str:

@@ -25,6 +25,7 @@ from ds_jupyter.store import mailbox, secrets
 from ds_jupyter.store.environment import Environment
 from ds_jupyter.store.events import Faulted
 from ds_jupyter.store.files import is_locked
+from ds_jupyter.store.settings import load_settings
 from ds_jupyter.store.store import Clock, Store
 
 if TYPE_CHECKING:
@@ -38,12 +39,13 @@ LOOK_SECONDS = 1
 class Worker:
     def __init__(self, root: Path, lock: int, clock: Clock = time.time) -> None:
         self._store, self._lock = Store(root, clock), lock
-        self._advanced_seq, self._looked_at = 0, 0.0
+        self._advanced_seq, self._looked_at, self._linger = 0, 0.0, 0.0
         self._agent: Agent | None = None
         self._thread: threading.Thread | None = None
 
     def run(self) -> None:
-        while True:
+        # If the quest is moved or deleted, whoever opens it in its new place starts another.
+        while self._store.folder.journal.exists():
             try:
                 self.tend()
                 if self._try_to_leave():
@@ -59,7 +61,7 @@ class Worker:
         lifecycle.settle(store)
         is_due = abs(store.clock() - self._looked_at) >= LOOK_SECONDS
         if is_due:
-            self._looked_at = store.clock()
+            self._looked_at, self._linger = store.clock(), load_settings().linger_seconds
             watch(store)
         # Until nothing more follows, so that a run's end and its trial's verdict reach the agent together.
         while is_due or self._advanced_seq != store.state.seq:
@@ -103,12 +105,19 @@ class Worker:
     def _is_relieved(self) -> bool:
         return is_locked(self._store.folder.lock(NEXT))
 
+    def _awaits_the_user(self) -> bool:
+        """Loading a model's SDK takes seconds, which would otherwise follow every message and every approval."""
+        state = self._store.state
+        is_talking = self._agent is not None and not state.halt and not state.fault
+        return is_talking and self._store.clock() - state.at < self._linger
+
     def _try_to_leave(self) -> bool:
         store = self._store
 
         def may_leave() -> bool:
             done = not mailbox.is_stale(store) and published_seq(store) == store.state.seq
-            return self._is_relieved() or (done and not continuation.needs_worker(store.state, store.clock()))
+            is_needed = continuation.needs_worker(store.state, store.clock()) or self._awaits_the_user()
+            return self._is_relieved() or (done and not is_needed)
 
         if self.is_busy or not may_leave():
             return False

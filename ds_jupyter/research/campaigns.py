@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ds_jupyter.errors import DsError, NotFound
 from ds_jupyter.research import ideas, trials, workspaces
+from ds_jupyter.research.git import Repository
 from ds_jupyter.research.trials import Origin
 from ds_jupyter.store import index
 from ds_jupyter.store.events import CampaignCreated, TrialStarted
@@ -57,7 +58,12 @@ def run_slice(store: Store, name: str, command: str | None, origin: Origin) -> s
         campaign, part = open_slice(store.state, name)
         id = campaign.trial_id(part)
         commit = workspaces.snapshot(store, id, f"{id}\n\n{part.question}")
-        store.append(*_start(store, campaign, part, commit, id, command, origin))
+        started = _start(store, campaign, part, commit, id, command, origin)
+        trial, tree_of = started[-1].trial, Repository(store.folder).tree_of
+        other = started[0].trial if part.comparator else store.state.trials[trial.against or ""].trial
+        if not trial.tampered and (tree_of(commit), trial.command) == (tree_of(other.commit), other.command):
+            raise DsError(f"Not run: {id} has the same code and command as {other.id}. Change one of them first.")
+        store.append(*started)
     return id
 
 

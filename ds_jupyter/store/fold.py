@@ -81,7 +81,7 @@ def _mail(state: State, entry: Entry) -> None:
             state.reports[event.id] = event
             state.talk.reports.append(event.id)
         case events.CellChanged():
-            state.cell_call = event.call
+            state.changed_cell, state.cell_call = event.cell, event.call
         case events.Prompted():
             state.talk.reports = []
             for id in event.mail:

@@ -33,6 +33,7 @@ class Settings(Document):
     check_in_seconds: Positive | None = Field(default=None, description="Let the model look at running jobs this often")
     decision_seconds: Positive = Field(default=86400, description="In Autonomous, how long a choice waits for you")
     time_grace_seconds: Positive = Field(default=600, description="How long jobs may run on past the time budget")
+    linger_seconds: float = Field(default=900, ge=0, description="How long an idle agent stays ready for your reply")
     max_jobs: int | None = Field(
         default=None, gt=0, description="Jobs at once on one host; unset means one per CPU, and at least 4"
     )

@@ -244,8 +244,9 @@ class State(Part):
     trials: dict[str, TrialRecord] = {}
     active_trials: list[str] = []
     applied: list[str] = []
-    # The notebooks that the user has attached cells from, and the call that last changed a cell.
+    # The notebooks that the user has attached cells from, the cell that was last changed, and by which call.
     notebooks: list[str] = []
+    changed_cell: str = ""
     cell_call: str = ""
 
     @property

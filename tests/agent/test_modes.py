@@ -28,6 +28,7 @@ def test_copilot_starts_idle_does_one_unit_and_parks_until_resumed(project, mode
     assert "Tune my script" in model.told(0)
     assert model.told(1) == "rate = 0.1"
     assert [message.text for message in quest.thread()] == ["What is the rate?", "Looking.", "The rate is 0.1."]
+    change_setting("linger_seconds", "0")
     until(lambda: not processes.workers(), "the worker to leave")
 
     assert quest.pause().resume().wait().status == "idle"
@@ -72,7 +73,7 @@ def test_copilot_shows_the_exact_diff_and_command_and_takes_once_refuse_and_alwa
     assert asked() == "rm a.py"
     quest.answer("refuse I need that file")
     assert asked() == "echo one"
-    assert "The user refused this: I need that file" in model.told()
+    assert "in their own words: “I need that file”" in model.told()
     quest.answer("always")
     assert "+y = 1" in asked()
     assert [job.info().command for job in quest.jobs()] == ["echo one", "echo two"]

@@ -3,6 +3,7 @@ import threading
 import pytest
 
 from ds_jupyter import Quest
+from ds_jupyter.store.settings import change_setting
 from tests.support import processes
 from tests.support.model import Say, call, does
 from tests.support.waiting import until
@@ -148,3 +149,23 @@ def test_waiting_for_all_sleeps_through_the_first_to_end(project, model, gate):
     assert quest.status == "waiting"
     gate.open()
     assert (quest.wait().status, len(model.requests)) == ("completed", 2)
+
+
+@pytest.mark.parametrize("reason", ["time", "pause", "move"])
+def test_the_worker_stays_for_the_next_message_until_it_has_a_reason_to_go(project, model, reason):
+    model.script("One.", "Two.")
+    quest = Quest.start("Talk", **model.options)
+    quest.say("First")
+    quest.wait()
+    ready = set(processes.workers())
+    quest.say("Second")
+    assert (quest.wait().thread()[-1].text, set(processes.workers()), len(ready)) == ("Two.", ready, 2)
+
+    leave = {
+        "time": lambda: change_setting("linger_seconds", "0"),
+        "pause": quest.pause,
+        "move": lambda: quest.path.rename(project / "moved"),
+    }
+    leave[reason]()
+    until(lambda: not processes.workers())
+    assert quest.path.exists() == (reason != "move")

@@ -74,8 +74,7 @@ def fix_an_error(lab, model):
     model.script(
         does(use("read"), use("variables")),
         does(use("read", cell="plot")),
-        does(use("edit", cell="sum", source=MENDED)),
-        does(use("run", cell="sum")),
+        does(use("edit", cell="sum", source=MENDED), use("run")),
         does(use("insert", cell="data", source="# By the agent")),
         "Mended.",
     )

@@ -26,6 +26,12 @@ HOSTILE = [
     r"$\style{{cursor: url({url}leak.png), auto}}{{x}} \href{{javascript:window.pwned=1}}{{y}}$",
     r'$\mmlToken{{mglyph}}[src="{url}leak.png"]{{}}$ $\def\beta{{0}}$',
 ]
+# In one step, since a page above may arrive by itself at any moment.
+SCROLL_TO_TOP = """box => {
+  box.scrollTop = 0;
+  box.dispatchEvent(new Event('scroll'));
+  return +box.querySelector('.ds-Message').dataset.seq;
+}"""
 
 
 def posted(text):
@@ -146,8 +152,8 @@ def scroll_a_long_thread(lab, quest):
         assert seqs == list(range(seqs[0], seqs[-1] + 1)) and len(seqs) <= 210
         return seqs
 
-    while (top := held()[0]) > last - 400:
-        log.evaluate("box => box.scrollTop = 0")
+    while held()[0] > last - 400:
+        top = log.evaluate(SCROLL_TO_TOP)
         expect(side.node.locator(f"[data-seq='{top - 1}']")).to_be_attached()
         # The page that came in above has not moved what was being read.
         expect(side.node.locator(f"[data-seq='{top}']")).to_be_in_viewport()

@@ -81,7 +81,7 @@ def test_a_new_contract_is_a_new_version_and_earlier_results_keep_theirs(measure
     assert table.contract_version.to_dict() == {"baseline-v1": 1, "old": 1, "baseline-v2": 2, "new": 2}
     assert list(table.verdict[["old", "new"]]) == ["better", "worse"]
     assert "version 1 of 2" in ds("results", "old").stdout
-    assert "Nothing was shown to beat the baseline" in ds("results").stdout
+    assert "Nothing was shown to beat the current baseline" in ds("results").stdout
     assert measured.verify() == []
 
 
@@ -136,12 +136,12 @@ def test_a_win_under_a_replaced_contract_stays_in_sight_but_is_not_ranked(projec
     terms = {"command": "python train.py", "metrics": tasks.METRICS, "seeds": 2}
     quest.set_budget(max_runs=50).tool("write_file", {"path": "train.py", "content": tasks.SCORE})
     quest.tool("confirm_baseline", terms)
-    assert "48 measured runs are left; a trial takes 2" in quest.tool("wait")
+    assert "48 measured runs are left; each trial or comparator takes 2" in quest.tool("wait")
     assert tasks.run_idea(quest, "early", tasks.gain(0.3)).wait().verdict == "better"
 
     assert "to be ranked or applied by default: early." in quest.tool("confirm_baseline", terms | {"reason": "Asked."})
     quest.wait()
-    assert "early: better under the replaced contract v1" in quest.tool("scoreboard")
+    assert "early (from baseline-v1): better under the replaced contract v1" in quest.tool("scoreboard")
     assert "so it is not ranked" in quest.tool("scoreboard", {"id": "early"})
     assert "Wins under an earlier one are not ranked: early." in (quest.path / "SUMMARY.md").read_text()
 

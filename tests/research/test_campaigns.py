@@ -37,11 +37,16 @@ def test_the_agent_runs_the_claim_carrying_slice_first_and_gets_the_aggregate_re
             call("create_analysis_campaign", parent="up", slices=slices), call("record_analysis_slice", slice="rival")
         ),
         does(
-            call("edit_file", workspace="campaign-1.without", path="train.py", old="GAIN = 0.2", new="GAIN = 0.0"),
+            call("record_analysis_slice", slice="without"),
+            call("edit_file", workspace="without", path="train.py", old="absent", new=""),
+            call("record_analysis_slice", slice="without", command="python train.py 0"),
+        ),
+        does(
+            call("edit_file", workspace="without", path="train.py", old="GAIN = 0.2", new="GAIN = 0.0"),
             call("record_analysis_slice", slice="without"),
             call("wait", reason="Ablating."),
             call("record_analysis_slice", slice="rival"),
-            call("wait", reason="Comparing.", jobs=["campaign-1.rival"]),
+            call("wait", reason="Comparing."),
         ),
         "The gain is real, but a rival does better.",
     )
@@ -49,6 +54,8 @@ def test_the_agent_runs_the_claim_carrying_slice_first_and_gets_the_aggregate_re
     assert quest.wait().status == "idle", quest.info().reason
 
     assert "carry the claim go first: without" in model.told(1)
+    assert "campaign-1.without has the same code and command as up" in model.told(2)
+    assert "Not run, because a change of a file failed" in model.told(2)
     without, rival = (quest.result(f"campaign-1.{name}").result() for name in ("without", "rival"))
     assert (without.parent, without.verdict, without.evaluation_summary.claim_update) == ("up", "worse", "strengthens")
     assert (rival.against, rival.evaluation_summary.claim_update) == ("campaign-1.rival.comparator", "weakens")

@@ -30,8 +30,9 @@ def card_of(text):
         wire.Table(columns=[text, text], rows=[[cell, wire.Cell(text=text)]]),
         wire.Thread(remarks=[wire.Remark(role="agent", text=text, mark=text)]),
         wire.Actions(actions=[wire.Action(label="Press me", verb="stop")]),
+        wire.Player(position=0, length=1, playing=False, speed=1, speeds=[1], caption=text),
     ]
-    blocks.append(wire.Section(key=text, title=text, badge=cell, open=True, blocks=blocks[:-1]))
+    blocks.append(wire.Section(key=text, title=text, badge=cell, open=True, blocks=blocks[:-2]))
     assert {type(block) for block in blocks} == set(get_args(get_args(wire.Block)[0]))
     ref = wire.CardRef(quest="q", kind="quest")
     return wire.Card(ref=ref, title=text, subtitle=text, badge=cell, blocks=blocks, milestone="", finished=False)

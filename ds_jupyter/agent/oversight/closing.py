@@ -37,7 +37,9 @@ def close(store: Store, backend: Callable[[], Backend]) -> None:
 
 def _sum_up(store: Store, backend: Backend) -> None:
     state = store.state
-    packet = "\n\n".join([f"# Goal\n{shorten(state.goal, 500)}", results.statement(state), *opening.standing(store)])
+    spent = budget.spent(state, store.clock())
+    facts = f"{results.statement(state)} The limit that was reached: {spent.limit if spent else 'none'}."
+    packet = "\n\n".join([f"# Goal\n{shorten(state.goal, 500)}", facts, *opening.standing(store)])
     packet = packet.encode(errors="replace")[:_PACKET_BYTES].decode(errors="ignore")
     if reply := consult(store, backend, "summary", packet, room=_ANSWER_TOKENS):
         store.append(Consulted(usage=reply.usage, text=summary.with_caution(store.state, reply.text.strip())))

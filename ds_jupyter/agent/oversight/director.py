@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated
 
-from ds_jupyter.agent import budget, continuation, opening, steering
+from ds_jupyter.agent import budget, continuation, news, opening, steering
 from ds_jupyter.agent.conversation import Backend, Turn
 from ds_jupyter.agent.oversight.consult import consult
 from ds_jupyter.agent.tools.context import Context
@@ -25,7 +25,7 @@ NEW_RESULTS, REPORT = 3, "REPORT.md"
 def direct(
     context: Context,
     direction: Direction,
-    reason: Annotated[str, about("One to three sentences, for the agent and the user")],
+    reason: Annotated[str, about("One to three sentences. The agent and the user see it unless you say continue")],
     jobs: Annotated[list[str] | None, about("For stop_jobs: ids from under Running")] = None,
 ) -> str:
     """Give your answer."""
@@ -93,12 +93,15 @@ def _snapshot(store: Store, why: str, turns: Sequence[Turn]) -> str:
     shares = {"time": (budget.seconds_used(state, store.clock()), limits.seconds), "runs": (usage.runs, limits.runs)}
     shares |= {"tokens": (usage.tokens, limits.tokens), "cost": (budget.cost_used(state), limits.cost)}
     used = ", ".join(f"{name} {spent / limit:.0%}" for name, (spent, limit) in shares.items() if limit)
+    failed = [f"{each.call}: {each.cause}" for each in state.failures if each.seq > state.talk.directed_seq]
     parts = [
         f"# Goal\n{shorten(state.goal, 2000)}\n{shorten(state.brief.constraints, 1000)}".strip(),
         opening.section("The user's latest messages", [shorten(m.message.text, 400) for m in state.read_mail[-5:]]),
         *opening.standing(store),
         opening.section("The agent's latest calls", [shorten(f"{call.name} {call.arguments}", 160) for call in calls]),
-        f"Budget used: {used or 'there are no limits'}. There is {'a' if _report(store) else 'no'} report.",
+        opening.section("Calls that failed since you last looked", failed[-4:]),
+        f"Budget used: {used or 'there are no limits'}. {news.runs_left(state)}".strip(),
+        f"There is {'a' if _report(store) else 'no'} report.",
         f"# Why you are asked\n{why}",
     ]
     return "\n\n".join(filter(None, parts))

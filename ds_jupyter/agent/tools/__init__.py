@@ -7,11 +7,13 @@ from ds_jupyter.store.settings import Settings
 from ds_jupyter.store.state import State
 
 _IDEAS = [evidence.submit_idea, evidence.record_main_experiment, evidence.summarize_result, evidence.scoreboard]
+# A Copilot quest is often one short request, and gets these only once it has proved to be more.
+_FOR_LONG_WORK, _SHORT_CALLS = [route.decide, memory.task_note], 8
 _BY_STAGE: dict[Stage, list[Tool]] = {
     "intake": [
         *(files.read_file, files.write_file, files.edit_file, files.view_image, shell.bash_exec, notebook.notebook),
-        *(talk.interact, talk.wait, route.decide, route.complete_quest, memory.task_note, memory.memory),
-        *(evidence.confirm_baseline, evidence.waive_baseline),
+        *(talk.interact, talk.wait, route.complete_quest, memory.memory),
+        *(evidence.confirm_baseline, evidence.waive_baseline, *_FOR_LONG_WORK),
     ],
     "idea": _IDEAS,
     "analysis": [evidence.create_analysis_campaign, evidence.record_analysis_slice],
@@ -25,4 +27,6 @@ def offered(state: State, settings: Settings) -> list[Tool]:
     """A stage adds its tools at the end and they stay, so that what a provider has cached remains a prefix."""
     recall = _RECALL if settings.recall and state.talk.compactions else []
     staged = [tool for stage in state.stages for tool in _BY_STAGE.get(stage, ())]
-    return [tool for tool in (*recall, *staged) if settings.notes or tool is not memory.task_note]
+    is_short = state.mode == "copilot" and len(state.stages) == 1 and state.usage.model_calls < _SHORT_CALLS
+    withheld = _FOR_LONG_WORK if is_short else [] if settings.notes else [memory.task_note]
+    return [tool for tool in (*recall, *staged) if tool not in withheld]

@@ -65,9 +65,8 @@ class Context:
         if not self.direct and subject_digest(permission, subject) in state.talk.approved:
             return True
         if (answer := self.answer) and answer.choice == "refuse":
-            raise DsError(
-                f"The user refused this{f': {answer.note}' if answer.note else '.'} Do not try it another way."
-            )
+            reason = f" Follow their reason, in their own words: “{answer.note}”" * bool(answer.note)
+            raise DsError(f"The user refused this, so do not do the same by other means.{reason}")
         if self.direct:
             return False
         if (continuation.asks_first(state) or permission == "kernel") and permission not in state.allowed:

@@ -20,6 +20,15 @@ Metrics = Annotated[
 _STARTED = "The runtime runs the seeds and judges them. Start other work, or call `wait`."
 
 
+def _leave_to_measure(context: Context, *lines: str | None) -> Origin:
+    """A model edits and launches in one reply, and cannot know by then that the edit has failed."""
+    state = context.store.state
+    since = (failure.call for failure in state.failures if failure.seq > state.talk.reply_seq and not context.direct)
+    if any(call.startswith(("write_file", "edit_file")) for call in since):
+        raise DsError("Not run, because a change of a file failed earlier in this reply. Mend that, then ask again.")
+    return context.origin("\n".join(filter(None, lines)))
+
+
 def _check_gate_is_the_agents(state: State, reason: str | None) -> None:
     contract, baseline = state.contract, state.baseline
     if baseline and baseline.active:
@@ -52,7 +61,7 @@ def confirm_baseline(
     terms = baselines.Terms(
         metrics, shell_line(command), seeds, split=split, evaluator=evaluator, protect=protect or ()
     )
-    origin = context.origin("\n".join(filter(None, [f"# baseline, on {seeds} seed(s)", command, evaluator])))
+    origin = _leave_to_measure(context, f"# baseline, on {seeds} seed(s)", command, evaluator)
     earlier = ", ".join(record.id for record in results.ranked(store.state))
     id = baselines.confirm(store, terms, origin, reason)
     unranked = (
@@ -107,7 +116,7 @@ def record_main_experiment(
         raise DsError(f"Say which `idea` to run: {', '.join(waiting)}.")
     chosen = ideas.open_idea(state, name)
     line = shell_line(ideas.command_of(state, chosen, command))
-    origin = context.origin(f"# experiment {chosen.id}, once per seed\n{line}")
+    origin = _leave_to_measure(context, f"# experiment {chosen.id}, once per seed", line)
     return _started(context, ideas.run_submitted(store, chosen.id, ideas.Runs(line, seeds=seeds), origin))
 
 
@@ -141,7 +150,7 @@ def scoreboard(context: Context, id: Annotated[str | None, about("One result, wi
 def create_analysis_campaign(
     context: Context, parent: Annotated[str, about("The result to explain")], slices: list[Slice]
 ) -> str:
-    """Plan ablations and robustness checks. Each slice gets a workspace with the parent's code."""
+    """Plan ablations and robustness checks. Each slice gets a workspace of its name, with the parent's code."""
     campaign = campaigns.create(context.store, parent, slices)
     names = ", ".join(map(campaign.trial_id, campaign.slices))
     return (
@@ -158,7 +167,7 @@ def record_analysis_slice(
     store, state = context.store, context.store.state
     campaign, part = campaigns.open_slice(state, slice)
     line = shell_line(command or state.trials[campaign.parent].trial.command)
-    origin = context.origin("\n".join(filter(None, [f"# slice {part.name}, once per seed", line, part.comparator])))
+    origin = _leave_to_measure(context, f"# slice {part.name}, once per seed", line, part.comparator)
     return _started(context, campaigns.run_slice(store, slice, line, origin))
 
 

@@ -34,7 +34,10 @@ def notebook(
     context: Context,
     action: Literal["read", "variables", "insert", "edit", "run"],
     path: Annotated[str | None, about("Default: the one last read, else the one in front")] = None,
-    cell: Annotated[str | None, about("A cell's id. read: show it whole, with an image. insert: after it")] = None,
+    cell: Annotated[
+        str | None,
+        about("A cell's id. read: whole, with an image. insert: after it. run: default is the one just changed"),
+    ] = None,
     source: Annotated[str | None, about("The cell's whole new source")] = None,
     markdown: bool = False,
     image: Annotated[int, about("read: which of the cell's images", ge=1)] = 1,
@@ -53,6 +56,9 @@ def notebook(
         program = Path(kernel_variables.__file__).read_text(encoding="utf-8")
         order = Order(action="inspect", source=f"exec({program!r}, {{'__name__': 'in_the_kernel'}})")
     else:
+        state = context.store.state
+        is_just_changed = state.cell_call.startswith(f"{state.talk.reply_seq}-")
+        cell = cell or (state.changed_cell if action == "run" and is_just_changed else None)
         order = _permitted(context, target, action, cell, source, markdown)
     calls.send(*target.tab, _id(context, action), order)
     return _finish(context, target, action)
@@ -148,7 +154,8 @@ def _finish(context: Context, target: Target, action: str) -> ToolReturned:
         before = order.expected if action == "edit" else None
         store.append(CellChanged(notebook=name, cell=cell.id, before=before, after=cell.source, call=context.key))
     change = activity.change_of(name, order.expected, cell.source)
-    return ToolReturned(text=f"Cell {cell.id} of {name} now has that source. It has not been run.", change=change)
+    done = "now has that source" if action == "edit" else f"was added after {order.cell or 'the last one'}"
+    return ToolReturned(text=f"Cell {cell.id} of {name} {done}. It has not been run.", change=change)
 
 
 def _answer(context: Context, server: ServerFolder, id: str, *, keep: bool) -> Answer:

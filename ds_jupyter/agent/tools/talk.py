@@ -81,7 +81,9 @@ def wait(
             f"{', '.join(unknown)} has not been started. Running now: {', '.join(state.work) or 'nothing'}."
         )
     active = (*state.active_jobs, *state.active_trials)
-    running = [id for id in named or state.work if id in active]
+    # A comparator is only a part of its slice.
+    wholes = [id for id in state.work if id not in state.trials or state.trials[id].trial.kind != "comparator"]
+    running = [id for id in named or wholes or state.work if id in active]
     untold = [id for id in state.talk.news if not named or id in named]
     if running and (all or not untold) and not context.has_waited and not state.talk.alerts:
         raise context.park(reason or f"Waiting for {', '.join(running)}.", running, seconds, until_all=all)

@@ -16,6 +16,9 @@ from ds_jupyter.store.events import ToolReturned
 
 Function = Callable[Concatenate[Context, ...], str | ToolReturned]
 
+# Models seldom break these, and are told when they do.
+_LIMITS = ("minLength", "maxLength", "minItems", "minimum", "exclusiveMinimum")
+
 
 class InvalidCall(DsError):
     """The call does not fit the tool. The message says what to correct."""
@@ -77,7 +80,8 @@ def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, A
         schema = {key: value for key, value in schema.items() if key != "anyOf"} | kept[0]
     if reference := schema.get("$ref"):
         schema = definitions[reference.rpartition("/")[2]] | schema
-    dropped = ("title", "$ref", "$defs", "additionalProperties", "minLength", "maxLength")
+    dropped = ("title", "$ref", "$defs", "additionalProperties", *_LIMITS)
+    schema = {key: value for key, value in schema.items() if value is not False}
     small = {key: value for key, value in schema.items() if key not in dropped and value not in (None, (), [], "")}
     if "properties" in schema:
         small["properties"] = {name: _compact(part, definitions) for name, part in schema["properties"].items()}
