@@ -99,7 +99,8 @@ function TableView({ block: { columns, rows } }: { block: Table }): React.ReactE
           {rows.map((row, rowIndex) => (
             <tr key={rowIndex}>
               {row.map((cell, index) => (
-                <td key={index} data-label={(index > 0 && cell.tone === null && columns[index]) || undefined}>
+                // Where a narrow panel hides the header, a badge and the name of one row among several need no label.
+                <td key={index} data-label={((index > 0 || rows.length === 1) && !cell.tone && columns[index]) || undefined}>
                   <CellView cell={cell} />
                 </td>
               ))}
