@@ -44,7 +44,7 @@ def wakings() -> list[list[str]]:
         quest = Quest.start("Wait", approve="auto", **model.options)
 
         def next_request(since: float, seen: int) -> float:
-            until(lambda: len(model.times) > seen and not quest.store.state.talk.owed)
+            until(lambda: len(model.times) > seen)
             return 1000 * (model.times[seen] - since)
 
         def send(text: str) -> float:
@@ -64,7 +64,7 @@ def wakings() -> list[list[str]]:
             time.sleep(random.uniform(0.3, 0.6))
             seen = len(model.times)
             (project / f"go-{number}").touch()
-            until(lambda seen=seen: len(model.times) > seen)
+            until(lambda seen=seen: len(model.times) > seen and not quest.store.state.talk.owed)
             ends.append(next_request(float(quest.jobs()[-1].logs()[0]["line"]), seen))
     measured = [("Job end", ends), ("Mail while parked", mails), ("Mail while idle", idles)]
     measured.append(("Mail with no worker alive", colds))
