@@ -15,7 +15,7 @@ from tests.support import processes
 def row(what: str, figure: float, unit: str, baseline: str, target: float | None) -> list[str]:
     """A figure that should be at most `target`."""
     judged = ["", ""] if target is None else [f"{target:g} {unit}", "met" if figure <= target else "missed"]
-    return [what, f"{figure:.3g} {unit}", baseline, *judged]
+    return [what, f"{figure:{'.3g' if figure < 1000 else '.0f'}} {unit}", baseline, *judged]
 
 
 def print_table(rows: Sequence[list[str]]) -> None:

@@ -18,6 +18,8 @@ from ds_jupyter.store.thread import message_of
 VERSION = 1
 MOST_HITS, HIT_ROOM, NEIGHBOUR_ROOM, READ_ROOM = 6, 700, 160, 8000
 _CANDIDATES = 50
+# A line's row is its turn's number times this, plus its own.
+_LINES = 1 << 16
 _RECALLING = ("history_search", "history_read")
 # Marks what came from the history, so that a search does not find its own earlier answers.
 HEADING = "From the history"
@@ -77,10 +79,13 @@ def _search(store: Store, path: str, query: str) -> list[tuple[Turn | None, Turn
             row = index.execute(f"SELECT seq, who, text FROM turns WHERE {condition} LIMIT 1", [seq]).fetchone()
             return Turn(*row) if row else None
 
-        found = "SELECT rowid FROM terms WHERE terms MATCH ? ORDER BY rank LIMIT ?"
-        rows = index.execute(found, [words.expression(query), _CANDIDATES]).fetchall()
-        hits = [hit for (seq,) in rows if (hit := turn("seq = ?", seq))]
-        # BM25 cannot tell words that stand together from words strewn over a long log.
+        def best(table: str) -> list[int]:
+            found = f"SELECT rowid FROM {table} WHERE {table} MATCH ? ORDER BY rank LIMIT ?"
+            return [row for (row,) in index.execute(found, [words.expression(query), _CANDIDATES])]
+
+        # BM25 over whole turns cannot tell words that stand together from words strewn over a long log.
+        seqs = dict.fromkeys([*best("terms"), *(row // _LINES for row in best("lines"))])
+        hits = [hit for seq in seqs if (hit := turn("seq = ?", seq))]
         hits.sort(key=lambda hit: -words.densest(hit.text, query)[0])
         return [
             (turn("seq < ? ORDER BY seq DESC", hit.seq), hit, turn("seq > ? ORDER BY seq", hit.seq))
@@ -91,7 +96,8 @@ def _search(store: Store, path: str, query: str) -> list[tuple[Turn | None, Turn
 def _update(store: Store, index: sqlite3.Connection) -> None:
     index.execute("CREATE TABLE IF NOT EXISTS mark (version, seq, hash)")
     index.execute("CREATE TABLE IF NOT EXISTS turns (seq INTEGER PRIMARY KEY, who, text)")
-    index.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(text, content='', {words.TOKENIZER})")
+    for table in ("terms", "lines"):
+        index.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS {table} USING fts5(text, content='', {words.TOKENIZER})")
     version, seq, hash = index.execute("SELECT * FROM mark").fetchone() or (VERSION, 0, None)
     entries = store.journal.entries(max(seq - 1, 0))
     if version != VERSION or (seq and [entry.hash for entry in islice(entries, 1)] != [hash]):
@@ -101,6 +107,8 @@ def _update(store: Store, index: sqlite3.Connection) -> None:
         if turn := turn_of(entry):
             index.execute("INSERT INTO turns VALUES (?, ?, ?)", [seq, turn.who, turn.text])
             index.execute("INSERT INTO terms (rowid, text) VALUES (?, ?)", [seq, words.indexed(turn.text)])
+            lines = enumerate(map(words.indexed, words.lines(turn.text)[:_LINES]), seq * _LINES)
+            index.executemany("INSERT INTO lines (rowid, text) VALUES (?, ?)", lines)
         elif isinstance(entry.event, events.MailWithdrawn):
             index.execute("DELETE FROM turns WHERE seq = ?", [store.state.mail_seqs[entry.event.id]])
     index.execute("DELETE FROM mark")

@@ -8,6 +8,8 @@ _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _RUN = re.compile(rf"[{_UNSPACED}]+")
 _WORD = re.compile(rf"[^\W_{_UNSPACED}]+(?:[_.-][^\W_{_UNSPACED}]+)*")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+# A long line counts in pieces.
+_LINE = re.compile(r".{1,300}")
 _COMMON = frozenset(
     {"a", "an", "and", "are", "as", "at", "be", "by", "did", "do", "for", "from", "how", "i", "in", "is", "it", "of"}
     | {"on", "or", "that", "the", "this", "to", "was", "we", "were", "what", "when", "where", "which", "who", "with"}
@@ -34,14 +36,17 @@ def expression(query: str) -> str:
     return " OR ".join(f'"{" ".join(term) if _RUN.match(term) else term}"' for term in terms(query))
 
 
+def lines(text: str) -> list[str]:
+    """Each different line once."""
+    return list(dict.fromkeys(_LINE.findall(text)))
+
+
 def densest(text: str, query: str) -> tuple[int, int]:
-    """How much of the query the text's best line holds, and where that is. A long line counts in pieces."""
+    """How much of the query the text's best line holds, and where that is."""
     # Cut short, so that `converged` finds `convergence` as the stemmer does.
     stems = {term.lower()[: max(4, len(term) - 3)] for term in terms(query)}
-    lines = ((found[0].lower(), found.start()) for found in re.finditer(r".{1,300}", text))
-    return max(
-        ((sum(stem in line for stem in stems), at) for line, at in lines), key=lambda best: best[0], default=(0, 0)
-    )
+    scored = ((sum(stem in line[0].lower() for stem in stems), line.start()) for line in _LINE.finditer(text))
+    return max(scored, key=lambda best: best[0], default=(0, 0))
 
 
 def excerpt(text: str, query: str, room: int) -> str:

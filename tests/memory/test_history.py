@@ -69,3 +69,10 @@ def test_notes_cite_what_exists_and_are_refused_when_full(told):
     told.tool("task_note", {"name": "n1"})
     notes = told.store.state.notes
     assert (len(notes), notes["n0"].text, notes["n2"].sources) == (7, "replaced", ["#8"])
+
+
+def test_words_that_stand_together_are_found_among_many_logs_that_repeat_them_apart(quest):
+    fact = "\n".join([*(f"epoch {n} ok" for n in range(40)), "The sampler needs a warmup of 700."])
+    logs = ["sampler ok\nwarmup ok\n" * 5] * 200
+    quest.store.append(*(ToolReturned(text=text) for text in [fact, *logs]))
+    assert "warmup of 700" in history.search(quest.store, "sampler warmup")
