@@ -48,6 +48,14 @@ def ending(store: Store, id: str) -> JobEnded | None:
     return job.ended or found
 
 
+def never_started(store: Store, id: str) -> bool:
+    """Its starter died just after recording it. Nothing ran, since a supervisor claims the folder first."""
+    found = ending(store, id)
+    if not found or found.status != "lost" or store.state.job(id).created.placement.on != "local":
+        return False
+    return not folder_of(store, id).claimed.exists()
+
+
 def _finish_log(folder: JobFolder) -> None:
     """Do what a killed supervisor left undone."""
     with suppress(OSError):

@@ -3,10 +3,13 @@ import os
 import shlex
 import signal
 import subprocess
+from unittest.mock import patch
 
 import pytest
 
 from ds_jupyter import Quest
+from ds_jupyter.agent.tools import TOOLS
+from ds_jupyter.agent.tools.context import Context
 from ds_jupyter.jobs.detach import supervisor_argv
 from tests.support import processes
 from tests.support.jobs import first_process, folder_of, is_alive, kill_supervisor, lines, printed, python
@@ -39,6 +42,16 @@ def test_a_job_outlives_the_worker_and_is_not_started_twice(project, model, gate
     quest.wait(90)
     assert "job-1: completed" in model.told()
     assert (len(quest.jobs()), lines(job)) == (1, ["once"])
+
+
+def test_a_call_cut_off_between_recording_a_job_and_starting_it_runs_the_command_once(quest):
+    def the_same_call():
+        return TOOLS["bash_exec"].function(Context(quest.store, "7-0", direct=True), command="echo once")
+
+    with patch("ds_jupyter.jobs.local.detach", side_effect=SystemExit), pytest.raises(SystemExit):
+        the_same_call()
+    assert [the_same_call().split(".")[0] for _ in range(2)] == ["Started job-2"] * 2
+    assert [(job.wait().status, lines(job)) for job in quest.jobs()] == [("lost", []), ("completed", ["once"])]
 
 
 def test_a_second_supervisor_starts_nothing(quest):

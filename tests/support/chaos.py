@@ -1,6 +1,5 @@
 """A quest that is steered through a real server and kernel while its processes are killed at random."""
 
-import json
 import random
 import re
 import time
@@ -78,9 +77,13 @@ def survive(project, scratch, model, kills, seed=0):
 
 def _findings(quest, orders, experiments, ran):
     thread = Counter(message.text for message in quest.thread() if message.role == "user" and message.status == "read")
-    prompts = json.dumps([entry.event.text for entry in quest.store.journal.entries() if hasattr(entry.event, "mail")])
-    findings = [f"{order} was lost" for order in orders if not thread[order] or not ran[order]]
-    findings += [f"{order} was delivered twice" for order in thread if prompts.count(f"\\n{order}\\n") != 1]
+    prompts = (entry.event.text for entry in quest.store.journal.entries() if hasattr(entry.event, "mail"))
+    told = Counter(line for prompt in prompts for line in prompt.splitlines())
+    findings = [f"{order} was never read" for order in orders if not thread[order]]
+    findings += [f"{order} was delivered {told[order]} times" for order in thread if told[order] != 1]
+    for order in (order for order in orders if not ran[order]):
+        jobs = [job.info().outcome for job in quest.jobs() if f"{order} " in job.info().command]
+        findings.append(f"{order} never ran; its jobs: {jobs}")
     findings += [f"{name} ran {count} times" for name, count in ran.items() if count > 1]
     findings += [f"{id} is {quest.result(id).verdict}" for id in experiments if quest.result(id).verdict != "better"]
     return [*findings, *([] if quest.status == "idle" else [quest.info().reason]), *quest.verify()]

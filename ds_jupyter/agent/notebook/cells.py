@@ -78,7 +78,7 @@ def parse(text: str, what: str, key: str | None = None) -> list[Cell]:
 
 def saved(path: Path, name: str) -> list[Cell]:
     if not path.is_file():
-        raise DsError(f"There is no notebook {name}.")
+        raise DsError(f"There is no notebook {name}. For any other kind of file, use read_file.")
     if path.stat().st_size > FILE_LIMIT:
         raise DsError(f"{name} is over {FILE_LIMIT >> 20} MB, and is not open in a tab.")
     return parse(decode_text(path.read_bytes()), name, "cells")

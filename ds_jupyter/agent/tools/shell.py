@@ -83,8 +83,9 @@ def _start(
     comment: Comment | None,
 ) -> tuple[str, str | None]:
     store = context.store
-    if earlier := next((job for job in store.state.jobs.values() if job.created.call == context.key), None):
-        return earlier.id, None
+    earlier = [job.id for job in store.state.jobs.values() if job.created.call == context.key]
+    if earlier and not lifecycle.never_started(store, earlier[-1]):
+        return earlier[-1], None
     name = bounds.workspace_name(store, workspace)
     lifecycle.settle(store)
     for id in store.state.active_jobs:
