@@ -17,6 +17,8 @@ from ds_jupyter.store.store import Store
 
 quick = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 texts = st.lists(st.text(max_size=40), min_size=2, max_size=6)
+# Taken modulo a journal's length, which varies with its timestamps and so cannot bound a draw.
+spots = st.integers(0, 1 << 14)
 
 
 def note(text):
@@ -48,11 +50,11 @@ def test_any_text_comes_back_as_it_was_written(shelf, notes):
 
 
 @quick
-@given(notes=texts, data=st.data())
-def test_a_write_cut_anywhere_keeps_the_whole_lines_and_sets_the_rest_aside(shelf, notes, data):
+@given(notes=texts, spot=spots)
+def test_a_write_cut_anywhere_keeps_the_whole_lines_and_sets_the_rest_aside(shelf, notes, spot):
     store = new_store(shelf, notes)
     whole = store.journal.path.read_bytes()
-    cut = data.draw(st.integers(whole.index(b"\n") + 1, len(whole)))
+    cut = len(whole) - spot % (len(whole) - whole.index(b"\n"))
     store.journal.path.write_bytes(whole[:cut])
 
     Store(store.folder.root).append(note("after"))
@@ -65,11 +67,11 @@ def test_a_write_cut_anywhere_keeps_the_whole_lines_and_sets_the_rest_aside(shel
 
 
 @quick
-@given(notes=texts, data=st.data())
-def test_a_changed_byte_is_reported_with_its_line_and_nothing_is_rewritten(shelf, notes, data):
+@given(notes=texts, spot=spots)
+def test_a_changed_byte_is_reported_with_its_line_and_nothing_is_rewritten(shelf, notes, spot):
     store = new_store(shelf, notes)
     content = bytearray(store.journal.path.read_bytes())
-    place = data.draw(st.integers(0, len(content) - 2))
+    place = spot % (len(content) - 1)
     content[place] = ord("#") if content[place] != ord("#") else ord("%")
     store.journal.path.write_bytes(content)
 
