@@ -13,7 +13,8 @@ from ds_jupyter.errors import DsError
 
 _FIELD = r"[^\W\d]\w*(?:\.\w+|\[[^\[\]{}]+\])*"
 _PLACEHOLDER = re.compile(rf"\{{\{{({_FIELD})\}}\}}|(?<![$%])\{{({_FIELD})(?::([^{{}}\s]*))?\}}")
-_WORD = re.compile(r"""(?:[^\s"']+|"(?:[^"\\]|\\.)*+"|'[^']*+')++""", re.DOTALL)
+# Atomic groups, since a possessive repeat of a group matches wrongly in early releases of Python 3.11.
+_WORD = re.compile(r"""(?>(?:[^\s"']+|"(?>(?:[^"\\]|\\.)*)"|'[^']*+')+)""", re.DOTALL)
 _QUOTES = {'"': '"', "'": "'", "“": "”", "「": "」"}
 # Options after free text are looked for this far from its end.
 _OPTIONS_LENGTH = 4000
@@ -128,7 +129,7 @@ def _shell_line(line: str, variables: Mapping[str, object]) -> str:
     whole = _PLACEHOLDER.fullmatch(line)
     if whole and whole[2] and (words := _value(whole, variables)) and len(words) == 1:
         return words[0]
-    if re.fullmatch(r""""(?:[^"\\]|\\.)*+"|'[^']*+\'""", line, re.DOTALL):
+    if re.fullmatch(r""""(?>(?:[^"\\]|\\.)*)"|'[^']*+\'""", line, re.DOTALL):
         line = _unquote(line)
     filled, position, quote = [], 0, ""
     for found in _PLACEHOLDER.finditer(line):

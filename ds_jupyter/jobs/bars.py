@@ -28,7 +28,7 @@ _CLOCK = r"\d++(?::\d\d){1,2}"
 _TQDM_TAIL = re.compile(
     rf"\[{_CLOCK}(?:<(?P<eta>{_CLOCK}|\?))?"
     r"(?:, *+(?P<rate>[\d?][^,/\[\]]{0,40}/[^,\[\]]{0,40}+))?"
-    r"(?P<postfix>(?:[^\[\]]|\[[^\[\]]*+\])*+)\]"
+    r"(?P<postfix>(?>(?:[^\[\]]|\[[^\[\]]*+\])*))\]"
 )
 _TQDM_FRACTION = re.compile(rf"(?<![\w./])(?P<current>{_SCALED})/(?P<total>{_SCALED}|\?) $")
 _TQDM_COUNT = re.compile(rf"(?:^|(?<=: )|(?<=\| ))(?P<current>{_NUMBER})(?P<unit>[^\d:|][^:|]{{0,40}})? $")

@@ -109,7 +109,7 @@ _HINTS = [
     (b"_", re.compile(rb"__DS_[^\r\n]*+")),
     (b"\r", re.compile(rb"\r {8,}+(?=[\r\x1b])[^\r\n]*+")),
 ]
-_UPS = re.compile(rb"((?:\x1b\[1?A)++)")
+_UPS = re.compile(rb"((?>(?:\x1b\[1?A)+))")
 _TOTAL = re.compile(rb"/ *+(\d++)")
 # Only valid JSON is blanked out, so that a malformed marker cannot supersede a good one.
 _JSON_FIGURE = re.compile(
