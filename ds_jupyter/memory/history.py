@@ -15,7 +15,8 @@ from ds_jupyter.store.store import Store
 from ds_jupyter.store.text import shorten
 from ds_jupyter.store.thread import message_of
 
-VERSION = 1
+# Raise when the tables change. An index of another version is dropped and built again.
+VERSION = 2
 MOST_HITS, HIT_ROOM, NEIGHBOUR_ROOM, READ_ROOM = 6, 700, 160, 8000
 _CANDIDATES = 50
 # A line's row is its turn's number times this, plus its own.
