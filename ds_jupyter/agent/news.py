@@ -55,7 +55,7 @@ def _trial(store: Store, record: TrialRecord) -> str:
         lines[-1] += " (both sides on the fresh seeds)"
     if result.min_gain and judgement.criterion_met:
         lines.append(f"The mean gain meets your min_gain of {result.min_gain:g}.")
-    if record.trial.contract != len(state.contracts):
+    if results.is_superseded(state, record):
         lines.append(f"It belongs to contract v{record.trial.contract}, which has been replaced, so it is not ranked.")
     lines += [results.comparison_text(other) for other in judgement.others]
     if judgement.held_out:

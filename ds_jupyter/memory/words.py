@@ -45,7 +45,8 @@ def densest(text: str, query: str) -> tuple[int, int]:
     """How much of the query the text's best line holds, and where that is."""
     # Cut short, so that `converged` finds `convergence` as the stemmer does.
     stems = {term.lower()[: max(4, len(term) - 3)] for term in terms(query)}
-    scored = ((sum(stem in line[0].lower() for stem in stems), line.start()) for line in _LINE.finditer(text))
+    lowered = ((line[0].lower(), line.start()) for line in _LINE.finditer(text))
+    scored = ((sum(stem in line for stem in stems), at) for line, at in lowered)
     return max(scored, key=lambda best: best[0], default=(0, 0))
 
 

@@ -47,10 +47,11 @@ def find(state: State, name: str) -> str:
     """The id for a name as it was typed. A slice's bare name means the latest of that name."""
     if name == "baseline" and state.baseline:
         return state.baseline.id
-    known = name in state.trials or name in workspaces.names(state)
-    if known or idea_id(name) in state.ideas:
-        return name if known else idea_id(name)
-    slices = [c.trial_id(part) for c in state.campaigns.values() for part in c.slices if part.name == idea_id(name)]
+    if name in state.trials or name in workspaces.names(state):
+        return name
+    if (id := idea_id(name)) in state.ideas:
+        return id
+    slices = [c.trial_id(part) for c in state.campaigns.values() for part in c.slices if part.name == id]
     return slices[-1] if slices else name
 
 

@@ -117,7 +117,7 @@ def ranked(state: State) -> list[TrialRecord]:
         found = gain(record)
         return {"better": 0, "promising": 1}.get(verdict or "", 2 if found is not None else 3), -(found or 0)
 
-    current = (r for r in state.trials.values() if r.trial.contract == len(state.contracts))
+    current = (r for r in state.trials.values() if not is_superseded(state, r))
     return sorted((record for record in current if record.trial.kind == "experiment"), key=standing)
 
 
@@ -155,11 +155,11 @@ def one_line(state: State, record: TrialRecord) -> str:
     versus = f" against {reference_name(record.trial)}" if result.kind == "slice" and result.comparison else ""
     words = result.evaluation_summary.takeaway if result.evaluation_summary else ""
     details = [figures_text(record) or shorten(result.reason, 160), words]
-    versus += f" under the replaced contract v{result.contract_version}" * _is_superseded(state, record)
+    versus += f" under the replaced contract v{result.contract_version}" * is_superseded(state, record)
     return " | ".join(filter(None, [f"{record.id}{lineage}: {label(record)}{versus}", *details]))
 
 
-def _is_superseded(state: State, record: TrialRecord) -> bool:
+def is_superseded(state: State, record: TrialRecord) -> bool:
     return record.trial.contract != len(state.contracts)
 
 
@@ -177,7 +177,7 @@ def scoreboard(state: State, most: int = 12) -> str:
     latest = sorted(experiments, key=lambda record: record.at)[-most // 3 :]
     shown = [record for rank, record in enumerate(experiments) if rank < most or record in latest]
     slices = [record for record in state.trials.values() if record.trial.kind == "slice"][-most:]
-    earlier = [r for r in state.trials.values() if r.trial.kind == "experiment" and _is_superseded(state, r)]
+    earlier = [r for r in state.trials.values() if r.trial.kind == "experiment" and is_superseded(state, r)]
     lines += [one_line(state, record) for record in (*shown, *earlier[-most // 2 :], *slices)]
     if len(shown) < len(experiments):
         lines.append(f"({len(experiments) - len(shown)} weaker experiments are not shown.)")
@@ -197,7 +197,7 @@ def statement(state: State) -> str:
     count = f"{len(tried)} experiment{'s were' if len(tried) > 1 else ' was'} tried"
     count += f", of which {failed} failed" if failed else ""
     count += f", under {len(state.contracts)} versions of the contract" if len(state.contracts) > 1 else ""
-    if wins := [record.id for record in tried if _is_superseded(state, record) and label(record) == "better"]:
+    if wins := [record.id for record in tried if is_superseded(state, record) and label(record) == "better"]:
         count += f". Wins under an earlier one are not ranked: {', '.join(wins[-5:])}"
     leader = best(state)
     if not leader or not leader.judgement:
