@@ -10,7 +10,7 @@ from ds_jupyter.jobs import lifecycle
 from ds_jupyter.jobs.status import JobStatus, describe, phase
 from ds_jupyter.store import amounts
 from ds_jupyter.store.events import Alerted, Answered, Decided, Posted
-from ds_jupyter.store.settings import Settings, load_settings
+from ds_jupyter.store.settings import Settings
 from ds_jupyter.store.state import State
 from ds_jupyter.store.store import Store
 
@@ -21,8 +21,7 @@ _FROZEN_SHARE, _FROZEN_STEPS = 1 / 3, 10
 TIME_LIMIT = "the time budget ran out"
 
 
-def watch(store: Store) -> None:
-    settings = load_settings()
+def watch(store: Store, settings: Settings) -> None:
     _keep_time_limit(store, settings)
     state = store.state
     if state.halt or state.fault or not state.talk.reply_seq:

@@ -61,8 +61,9 @@ class Worker:
         lifecycle.settle(store)
         is_due = abs(store.clock() - self._looked_at) >= LOOK_SECONDS
         if is_due:
-            self._looked_at, self._linger = store.clock(), load_settings().linger_seconds
-            watch(store)
+            settings = load_settings()
+            self._looked_at, self._linger = store.clock(), settings.linger_seconds
+            watch(store, settings)
         # Until nothing more follows, so that a run's end and its trial's verdict reach the agent together.
         while is_due or self._advanced_seq != store.state.seq:
             is_due, self._advanced_seq = False, store.state.seq
