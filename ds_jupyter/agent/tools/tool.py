@@ -81,8 +81,12 @@ def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, A
     if reference := schema.get("$ref"):
         schema = definitions[reference.rpartition("/")[2]] | schema
     dropped = ("title", "$ref", "$defs", "additionalProperties", *_LIMITS)
-    schema = {key: value for key, value in schema.items() if value is not False}
-    small = {key: value for key, value in schema.items() if key not in dropped and value not in (None, (), [], "")}
+    small = {
+        key: value
+        for key, value in schema.items()
+        # By identity, since a default of 0 equals False and has to stay.
+        if key not in dropped and value is not False and value not in (None, (), [], "")
+    }
     if "properties" in schema:
         small["properties"] = {name: _compact(part, definitions) for name, part in schema["properties"].items()}
     if "items" in small:
