@@ -1,6 +1,7 @@
 goal: >-
-  Lower the mean absolute error with which model.ipynb predicts bike rentals. Learn from train.csv alone, with a
-  fixed seed for any randomness. Say which changes mattered.
+  Lower the mean absolute error with which model.ipynb predicts bike rentals. Learn from train.csv alone, with the
+  packages that are installed and a fixed seed for any randomness. Keep a run to a few seconds. Try one change at a
+  time, tune the settings of what you keep, and say which changes mattered.
 reference: The formula behind the data has an error of 7.3 on the validation hours, and 7.0 on the held-out ones.
 baseline:
   command: model.ipynb
