@@ -18,7 +18,7 @@ def store(revision):
     def git(*words):
         return subprocess.check_output(["git", *words], cwd=RELEASED.parents[2], text=True)
 
-    pages = git("ls-tree", "--name-only", revision, "README.md", "docs/").split()
+    pages = git("ls-tree", "-r", "--name-only", revision, "README.md", "docs/").split()
     shutil.rmtree(RELEASED, ignore_errors=True)
     RELEASED.mkdir()
     for page in (page for page in pages if page.endswith(".md") and "contributing" not in page):

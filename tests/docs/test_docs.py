@@ -19,7 +19,7 @@ from tests.support.server import Server
 from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 WITH_RELEASED = [*PAGES, *RELEASED.glob("*.md")]
 
 
@@ -29,19 +29,20 @@ def test_the_command_reference_is_current():
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    for page in PAGES:
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text())
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / name if name else page
             assert target.exists(), f"{page.name} links to {name}"
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], page.name
-    assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in PAGES[0].read_text()] == []
+    assert [page.name for page in PAGES[1:] if f"]({page.relative_to(ROOT)})" not in PAGES[0].read_text()] == []
 
 
 def versions_of(name, language):
     """A page's programs today, and in the last release too if they differ."""
-    pages = {"released": RELEASED / name, "current": ROOT / "docs" / name}
+    (current,) = ROOT.glob(f"docs/**/{name}")
+    pages = {"released": RELEASED / name, "current": current}
     found = {tuple(re.findall(rf"(?s)```{language}\n(.*?)```", page.read_text())): id for id, page in pages.items()}
     return [pytest.param(programs, id=id) for programs, id in found.items()]
 
@@ -135,13 +136,13 @@ def test_the_http_and_mailbox_examples_run(programs, project, tmp_path, model, d
 
 @pytest.mark.parametrize("name", ["Quest", "Job", "Experiment"])
 def test_the_documented_api_is_the_real_one(name):
-    (row,) = re.findall(rf"^\| `{name}` \|(.*)", (ROOT / "docs/notebooks.md").read_text(), re.M)
+    (row,) = re.findall(rf"^\| `{name}` \|(.*)", (ROOT / "docs/reference/notebooks.md").read_text(), re.M)
     real = {member for member in dir(getattr(ds_jupyter, name)) if member[0] != "_"}
     assert set(re.findall(r"`(\w+)`", row)) | {"widget"} == real | {"id"}
 
 
 def test_every_tool_is_documented():
-    page = (ROOT / "docs/modes.md").read_text()
+    page = (ROOT / "docs/reference/tools.md").read_text()
     assert [name for name in tool_table.TOOLS if f"`{name}`" not in page] == []
 
 
