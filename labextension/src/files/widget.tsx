@@ -1,5 +1,5 @@
 import { PathExt } from '@jupyterlab/coreutils';
-import { ReactWidget, fileIcon } from '@jupyterlab/ui-components';
+import { fileIcon } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
 import { Blocks } from '../cards/blocks';
@@ -7,16 +7,16 @@ import type { Connection } from '../client/connection';
 import { explain } from '../parts/attempt';
 import { TextButton } from '../parts/buttons';
 import { Failure, Muted } from '../parts/notice';
-import { Value, useValue } from '../parts/value';
+import { ClosablePanel } from '../parts/panel';
+import { useValue } from '../parts/value';
 import type { Preview } from '../wire';
 import { LogView } from './log';
 
 const LOG = /^\.ds\/bash_exec\/([^/]+)\/log\.txt$/;
 
 /** One log or file of a quest, read through the quest's own routes. */
-export class FileViewer extends ReactWidget {
+export class FileViewer extends ClosablePanel {
   private static count = 0;
-  readonly shown = new Value(true);
   readonly job: string | undefined;
 
   constructor(
@@ -24,36 +24,16 @@ export class FileViewer extends ReactWidget {
     readonly uid: string,
     readonly path: string
   ) {
-    super();
+    super('ds-Viewer');
     this.job = LOG.exec(path)?.[1];
     this.id = `ds-jupyter-file-${FileViewer.count++}`;
-    this.addClass('ds-Panel');
-    this.addClass('ds-Viewer');
-    this.node.tabIndex = -1;
     this.title.icon = fileIcon;
     this.title.label = this.job ? `Log of ${this.job}` : PathExt.basename(path);
     this.title.caption = path;
-    this.title.closable = true;
   }
 
   protected render(): React.ReactElement {
     return <Viewer viewer={this} />;
-  }
-
-  protected override onAfterShow(): void {
-    this.shown.set(true);
-  }
-
-  protected override onAfterHide(): void {
-    this.shown.set(false);
-  }
-
-  protected override onActivateRequest(): void {
-    if (!this.node.contains(document.activeElement)) this.node.focus();
-  }
-
-  protected override onCloseRequest(): void {
-    this.dispose();
   }
 }
 

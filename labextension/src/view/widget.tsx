@@ -1,5 +1,3 @@
-import { ReactWidget } from '@jupyterlab/ui-components';
-import type { Message } from '@lumino/messaging';
 import * as React from 'react';
 
 import { ControlsContext } from '../cards/host';
@@ -8,6 +6,7 @@ import { usePanel } from '../client/panels';
 import { TextButton } from '../parts/buttons';
 import { questIcon } from '../parts/icons';
 import { Failure, Muted, Notice } from '../parts/notice';
+import { ClosablePanel } from '../parts/panel';
 import { Value, useValue } from '../parts/value';
 import { useLooking } from '../quests/looking';
 import type { Quests } from '../quests/quests';
@@ -16,8 +15,7 @@ import { NodeView } from './node';
 import { Tree } from './tree';
 
 /** One quest on one screen: what is new, the tree, the timeline, and the node that was clicked. */
-export class QuestView extends ReactWidget {
-  readonly shown = new Value(false);
+export class QuestView extends ClosablePanel {
   /** The last event that the user had seen when the view opened. Null until the list of quests has come. */
   readonly since = new Value<number | null>(null);
 
@@ -28,14 +26,10 @@ export class QuestView extends ReactWidget {
     readonly uid: string,
     readonly showChat: () => void
   ) {
-    super();
+    super('ds-QuestView');
     this.id = `ds-jupyter-quest-${uid}`;
-    this.addClass('ds-Panel');
-    this.addClass('ds-QuestView');
-    this.node.tabIndex = -1;
     this.title.icon = questIcon;
     this.title.label = this.title.caption = 'Quest';
-    this.title.closable = true;
     this.unsubscribe = quests.list.subscribe(() => this.readRow());
     this.readRow();
   }
@@ -49,27 +43,6 @@ export class QuestView extends ReactWidget {
 
   protected render(): React.ReactElement {
     return <Overview view={this} />;
-  }
-
-  protected override onAfterAttach(message: Message): void {
-    super.onAfterAttach(message);
-    this.shown.set(this.isVisible);
-  }
-
-  protected override onAfterShow(): void {
-    this.shown.set(true);
-  }
-
-  protected override onAfterHide(): void {
-    this.shown.set(false);
-  }
-
-  protected override onActivateRequest(): void {
-    if (!this.node.contains(document.activeElement)) this.node.focus();
-  }
-
-  protected override onCloseRequest(): void {
-    this.dispose();
   }
 
   private readRow(): void {
