@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import chdir, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -52,6 +52,7 @@ from ds_jupyter.runtime.status import QuestStatus, report
 from ds_jupyter.runtime.upkeep import follow_up
 from ds_jupyter.runtime.wake import wake_notifier
 from ds_jupyter.tasks import catalogue
+from ds_jupyter.tasks import starting as task_starting
 from ds_jupyter.workspace import credentials
 from ds_jupyter.workspace.snapshots import Unsaved
 
@@ -122,20 +123,12 @@ class Quest(Shown):
 
     @classmethod
     def task(cls, name: str, *, folder: Folder | None = None, **options: Any) -> Self:
-        """Write a task's project, set its baseline and start an Autonomous quest. `options` are those of `start`."""
-        task = catalogue.find(name)
-        # Before anything is written.
-        models.choose(options.get("model"), options.get("base_url"), agent=options.get("agent"))
-        project = catalogue.write(task, Path(folder) if folder else None)
-        # As a copilot it waits, so that the agent begins with the task's own contract.
-        quest = cls.start(task.goal, title=task.name, mode="copilot", folder=project, **options)
-        if task.baseline:
-            with chdir(project):
-                quest.baseline(**task.baseline.model_dump())
-        limits = [options.get(f"max_{limit}") for limit in ("time", "tokens", "cost", "runs", "turns")]
-        usual = steering.default_budget("autonomous", quest.store.state.model)
-        steering.set_budget(quest.store, creation.budget(usual, *limits), "task")
-        return quest.set_mode("autonomous")
+        """Write a task's project, set its baseline and start an Autonomous quest.
+
+        `options` are those of `start`, less `title`, `mode` and `baseline`.
+        """
+        store = task_starting.start(catalogue.find(name), Path(folder) if folder else None, **options)
+        return cls(store, python=options.get("python"))
 
     @classmethod
     def scratch(cls, folder: Folder | None = None, python: str | None = None) -> Self:

@@ -9,7 +9,7 @@ from ds_jupyter.commands.command import Command, CommandResult, FrontEnd, Option
 from ds_jupyter.commands.quests import BUDGET, MODEL, choose
 from ds_jupyter.errors import DsError
 from ds_jupyter.quest import Quest
-from ds_jupyter.tasks import catalogue
+from ds_jupyter.tasks import catalogue, writing
 
 
 def task(front_end: FrontEnd, arguments: Namespace) -> CommandResult:
@@ -26,7 +26,7 @@ def task(front_end: FrontEnd, arguments: Namespace) -> CommandResult:
         where = {"folder": arguments.folder, "python": front_end.python}
         quest, _ = front_end.once(None, lambda: (Quest.task(arguments.name, **where, **options), ""))
         return replace(choose(front_end, quest), text=reference)
-    folder = catalogue.write(chosen, Path(arguments.folder) if arguments.folder else None)
+    folder = writing.write(chosen, Path(arguments.folder) if arguments.folder else None)
     line = shlex.join(["ds", "task", arguments.name, "--folder", str(folder), "--start"])
     text = [f"The project is in {folder}.", f"Goal: {chosen.goal}", reference, f"To start a quest on it: {line}"]
     found = chosen.model_dump(include={"name", "goal", "reference"}) | {"folder": str(folder), "start": line}

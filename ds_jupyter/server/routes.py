@@ -1,6 +1,6 @@
 """The route table."""
 
-from ds_jupyter.server import file_handlers, handlers, sidebar_handlers
+from ds_jupyter.server import file_handlers, handlers, sidebar_handlers, task_handlers
 from ds_jupyter.server.socket import Socket
 
 _QUEST = r"/api/quests/([^/]+)"
@@ -25,5 +25,6 @@ ROUTES = [
     (rf"{_QUEST}/delete", sidebar_handlers.Deletions),
     (r"/api/ds/jobs", sidebar_handlers.CellJobs),
     (r"/api/ds/setup", sidebar_handlers.ModelSetup),
+    (r"/api/ds/tasks", task_handlers.Tasks),
     (r"/api/ds/socket", Socket),
 ]

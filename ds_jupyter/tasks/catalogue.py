@@ -1,6 +1,7 @@
-"""Finding a task, among those that ship or in a folder of the user's, and writing its project."""
+"""Finding a task, among those that ship or in a folder of the user's."""
 
-import shutil
+import hashlib
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -12,9 +13,7 @@ from ds_jupyter.core.text import decode_text
 from ds_jupyter.errors import DsError, NotFound, explain_invalid
 
 FILE = "task.yaml"
-# Makes the folder a project of its own, also inside a repository, and says which task it is.
-MARK = ".dsroot"
-_SHIPPED = Path(__file__).parent / "projects"
+_SHIPPED = Path(__file__).resolve().parent / "projects"
 
 
 class Baseline(Record):
@@ -49,46 +48,50 @@ class Task(Record):
     def is_shipped(self) -> bool:
         return self.source.parent == _SHIPPED
 
+    @property
+    def commands(self) -> list[str]:
+        """All that starting it runs with the user's rights."""
+        if not (baseline := self.baseline):
+            return []
+        return [line for line in (baseline.command, baseline.evaluator, baseline.check, baseline.held_out) if line]
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(ascii(self.model_dump(exclude={"source"})).encode()).hexdigest()[:32]
+
 
 def shipped() -> list[Task]:
-    return [_read(file.parent) for file in sorted(_SHIPPED.glob(f"*/{FILE}"))]
+    return [read(folder) for folder in folders_in(_SHIPPED)]
+
+
+def folders_in(parent: Path) -> list[Path]:
+    """Its subfolders that have a task file, less the hidden ones."""
+    with os.scandir(parent) as entries:
+        inner = [parent / entry.name for entry in entries if entry.is_dir() and not entry.name.startswith(".")]
+    return sorted(folder for folder in inner if os.path.isfile(folder / FILE))
 
 
 def find(name: str) -> Task:
     """A folder with a task file comes before a task of that name."""
-    if ((folder := Path(name).expanduser()) / FILE).is_file():
-        return _read(folder.resolve())
+    folder = Path(name).expanduser()
+    return read(folder.resolve()) if (folder / FILE).is_file() else named(name)
+
+
+def named(name: str) -> Task:
     known = {task.name: task for task in shipped()}
     if name not in known:
         raise NotFound(f"{name} is no task, nor a folder with a {FILE}. The tasks are {', '.join(known)}.")
     return known[name]
 
 
-def _read(folder: Path) -> Task:
+def read(folder: Path) -> Task:
+    if not (folder / FILE).is_file():
+        raise NotFound(f"There is no {FILE} in {folder}.")
     try:
         fields = yaml.safe_load(decode_text((folder / FILE).read_bytes()))
         if not isinstance(fields, dict):
             raise DsError(f"{folder / FILE} needs a line `goal: ...`.")
         return Task.model_validate(fields | {"name": folder.name, "source": folder})
-    except (yaml.YAMLError, ValidationError) as error:
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         why = explain_invalid(error) if isinstance(error, ValidationError) else " ".join(str(error).split())
         raise DsError(f"{folder / FILE} is not a task: {why}.") from error
-
-
-def write(task: Task, folder: Path | None) -> Path:
-    """Returns the project. One that was written before stays as it is, and the user's own task needs no copy."""
-    folder = (folder or (Path(task.name) if task.is_shipped else task.source)).expanduser().resolve()
-    mark = f"task: {task.name}\n"
-    if folder == task.source or ((folder / MARK).is_file() and (folder / MARK).read_bytes() == mark.encode()):
-        return folder
-    if folder.is_relative_to(task.source) or (folder.exists() and (folder.is_file() or any(folder.iterdir()))):
-        raise DsError(f"{folder} is not an empty folder outside the task. Name another with --folder.")
-    left_out = shutil.ignore_patterns(FILE, MARK, "quests", ".git", "__pycache__")
-    shutil.copytree(task.source, folder, symlinks=True, ignore=left_out, dirs_exist_ok=True)
-    if task.is_shipped:
-        from ds_jupyter.tasks.data import GENERATORS
-
-        for name, rows in GENERATORS.get(task.name, dict)().items():
-            (folder / name).write_text(rows)
-    (folder / MARK).write_text(mark)
-    return folder

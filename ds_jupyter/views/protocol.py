@@ -385,6 +385,35 @@ class CellJob(Wire):
     kernel: str | None = None
 
 
+class TaskOffer(Wire):
+    name: str
+    goal: str
+    reference: str
+    own: bool = Field(description="Whether it is a folder of the user's, whose commands they must be shown")
+    commands: list[str] = Field(description="All that its baseline runs")
+    digest: str = Field(description="Changes with anything that the task says")
+    folder: str = Field(description="The contents path of the user's own task, or of a project yet to be written")
+    quest: str | None = Field(description="The uid of the latest quest on it")
+
+
+class TaskList(Wire):
+    """`GET api/ds/tasks?folder=`"""
+
+    tasks: list[TaskOffer]
+    problem: str = Field(description="Why the folder's own task.yaml is no task")
+
+
+class TaskStart(Wire):
+    """`POST api/ds/tasks` takes an offer as it was shown, and answers like `api/quests`. Twice, it starts one quest."""
+
+    name: str
+    own: bool = False
+    digest: str
+    folder: str
+    quest: str | None = None
+    kernel: str | None = None
+
+
 class InstalledAgent(Wire):
     name: str
     title: str

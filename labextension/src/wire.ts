@@ -1172,6 +1172,70 @@ export function readCellJob(value: unknown, depth = 0): CellJob {
   })(value, depth);
 }
 
+export interface TaskOffer {
+  name: string;
+  goal: string;
+  reference: string;
+  /** Whether it is a folder of the user's, whose commands they must be shown */
+  own: boolean;
+  /** All that its baseline runs */
+  commands: string[];
+  /** Changes with anything that the task says */
+  digest: string;
+  /** The contents path of the user's own task, or of a project yet to be written */
+  folder: string;
+  /** The uid of the latest quest on it */
+  quest: string | null;
+}
+
+export function readTaskOffer(value: unknown, depth = 0): TaskOffer {
+  return read.shape<TaskOffer>({
+    name: read.string,
+    goal: read.string,
+    reference: read.string,
+    own: read.boolean,
+    commands: read.list(read.string),
+    digest: read.string,
+    folder: read.string,
+    quest: read.nullable(read.string),
+  })(value, depth);
+}
+
+/** `GET api/ds/tasks?folder=` */
+export interface TaskList {
+  tasks: TaskOffer[];
+  /** Why the folder's own task.yaml is no task */
+  problem: string;
+}
+
+export function readTaskList(value: unknown, depth = 0): TaskList {
+  return read.shape<TaskList>({
+    tasks: read.list(readTaskOffer),
+    problem: read.string,
+  })(value, depth);
+}
+
+/** `POST api/ds/tasks` takes an offer as it was shown, and answers like `api/quests`. Twice, it starts one quest. */
+export interface TaskStart {
+  name: string;
+  own: boolean;
+  digest: string;
+  folder: string;
+  quest: string | null;
+  kernel: string | null;
+}
+
+export function readTaskStart(value: unknown, depth = 0): TaskStart {
+  return read.shape<TaskStart>({
+    name: read.string,
+    own: read.orElse(read.boolean, false),
+    digest: read.string,
+    folder: read.string,
+    quest: read.orElse(read.nullable(read.string), null),
+    kernel: read.orElse(read.nullable(read.string), null),
+  })(value, depth);
+}
+
 export interface InstalledAgent {
   name: string;
   title: string;

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from ds_jupyter import DsError, Quest
-from ds_jupyter.tasks import catalogue, data
+from ds_jupyter.tasks import catalogue, data, writing
 from tests.experiments.tasks import edit
 from tests.support.model import call, does
 
 
 def written(name):
-    return catalogue.write(catalogue.find(name), None)
+    return writing.write(catalogue.find(name), None)
 
 
 def run(folder, *words):
@@ -30,7 +30,7 @@ def test_tasks_are_listed_and_written_without_their_answers_or_harm(ds, project)
     (project / "tutoring/README.md").write_text("Mine")
     assert (written("tutoring") / "README.md").read_text() == "Mine"
     with pytest.raises(DsError, match="not an empty folder"):
-        catalogue.write(catalogue.find("heat"), project / "tutoring")
+        writing.write(catalogue.find("heat"), project / "tutoring")
     (project / "task.yaml").write_text("goal: Go\nbaseline: {command: x, metric: y}")
     with pytest.raises(DsError, match=r"is not a task.*metric"):
         catalogue.find(".")
@@ -83,3 +83,16 @@ def test_only_the_right_adjustment_finds_the_effect_of_tutoring():
 
     assert effect(before, np.log(income)) == pytest.approx(data.TUTORING_EFFECT, abs=0.6)
     assert effect() < 0 < effect(before, np.log(income), homework) < 3
+
+
+def test_a_start_that_fails_leaves_nothing(project, model):
+    with pytest.raises(DsError, match="needs a model"):
+        Quest.task("circles")
+    with pytest.raises(DsError, match="needs a unit"):
+        Quest.task("circles", max_time="2", **model.options)
+    assert os.listdir(project) == []
+    (project / "mine").mkdir()
+    (project / "mine/task.yaml").write_text("goal: Go\nbaseline: {command: x, metrics: [y]}")
+    with pytest.raises(DsError, match="which way"):
+        Quest.task("mine", folder="new/copy", **model.options)
+    assert (os.listdir(project), Quest.statuses()) == (["mine"], [])

@@ -59,7 +59,8 @@ def test_every_route_needs_a_login_an_xsrf_token_and_permission(guarded, quest):
     for method, route, body in walk:
         needed = "read" if method == "GET" else "write" if route.endswith("/seen") else "execute"
         refused = [{}, xsrf, xsrf | {"Authorization": "token wrong"}, guarded.credentials | {"X-Deny": needed}]
-        refused += [guarded.credentials | {"X-Deny": "contents"}] if route.endswith(FILE_ROUTES) else []
+        reads_files = method == "GET" and route.endswith((*FILE_ROUTES, "/tasks"))
+        refused += [guarded.credentials | {"X-Deny": "contents"}] if reads_files else []
         for headers in refused if method == "GET" else [*refused, {"Cookie": cookie}]:
             assert guarded.request(method, route, body, headers)[0] == 403, (method, route, headers)
     assert (len(Quest.statuses()), quest.store.state.seq) == (1, before)
@@ -67,7 +68,7 @@ def test_every_route_needs_a_login_an_xsrf_token_and_permission(guarded, quest):
     for method, route, body in walk:
         in_browser = xsrf | {"Cookie": f"{cookie}; _xsrf=abcd"}
         # Only the route itself can know that there is no such question, edit, folder or file.
-        passed = {"credential": 404, "undone": 404, "delete": 400}.get(
+        passed = {"credential": 404, "undone": 404, "delete": 400, "tasks": 400 if body else 200}.get(
             route.split("/")[-1], 400 if route.endswith(FILE_ROUTES) else 200
         )
         assert guarded.request(method, route, body, in_browser)[0] == passed, (method, route)

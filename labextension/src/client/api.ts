@@ -21,6 +21,15 @@ export class Api {
     return readStarted(await this.request('api/quests', quest), 0).snapshot.uid;
   }
 
+  async tasks(folder: string): Promise<wire.TaskList> {
+    return wire.readTaskList(await this.request('api/ds/tasks', undefined, { folder, ...AUTOMATIC }));
+  }
+
+  /** Resolves to the uid of the task's quest. */
+  async startTask(task: wire.TaskStart): Promise<string> {
+    return readStarted(await this.request('api/ds/tasks', task), 0).snapshot.uid;
+  }
+
   async thread(quest: string, range: ThreadRange): Promise<wire.ThreadPage> {
     const query = { ...(range === 'end' ? {} : range), ...AUTOMATIC };
     return wire.readThreadPage(await this.request(route(quest, 'thread'), undefined, query));

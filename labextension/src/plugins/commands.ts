@@ -7,6 +7,7 @@ export const CATEGORY = 'Quests';
 export const Command = {
   showSidebar: 'ds-jupyter:show-sidebar',
   newQuest: 'ds-jupyter:new-quest',
+  startTask: 'ds-jupyter:start-task',
   setUpModel: 'ds-jupyter:set-up-model',
   openQuest: 'ds-jupyter:open-quest',
   openFile: 'ds-jupyter:open-file',

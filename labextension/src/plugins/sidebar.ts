@@ -85,6 +85,7 @@ function addCommands({ commands }: JupyterFrontEnd, model: Sidebar): string[] {
     icon: ({ isLauncher }) => (isLauncher ? questIcon : undefined),
     execute: () => model.show({ name: 'new' })
   });
+  commands.addCommand(Command.startTask, { label: 'Start a Task…', execute: () => model.show({ name: 'tasks' }) });
   commands.addCommand(Command.setUpModel, { label: 'Set Up a Model…', execute: () => model.show({ name: 'setup' }) });
 
   for (const [verb, label] of [['pause', 'Pause Quest'], ['resume', 'Resume Quest'], ['stop', 'Stop Quest']] as const) {
@@ -99,7 +100,8 @@ function addCommands({ commands }: JupyterFrontEnd, model: Sidebar): string[] {
       }
     });
   }
-  return [Command.showSidebar, Command.newQuest, Command.setUpModel, Command.pause, Command.resume, Command.stop];
+  const pages = [Command.showSidebar, Command.newQuest, Command.startTask, Command.setUpModel];
+  return [...pages, Command.pause, Command.resume, Command.stop];
 }
 
 async function rememberChosen({ page }: Sidebar, state: IStateDB): Promise<void> {

@@ -13,6 +13,7 @@ import { folderName, grouped, matching } from './groups';
 import { Header } from './header';
 import type { Sidebar } from './model';
 import { SetupForm } from './setup';
+import { Tasks } from './tasks';
 
 export function QuestList({ sidebar }: { sidebar: Sidebar }): React.ReactElement {
   const { update, problem } = useValue(sidebar.quests.list);
@@ -88,6 +89,12 @@ export function QuestList({ sidebar }: { sidebar: Sidebar }): React.ReactElement
             <h3>Set up a model</h3>
             <Muted text="The agent needs one. Jobs, experiments and replays work without." />
             <SetupForm sidebar={sidebar} setup={setup} />
+          </div>
+        )}
+        {update && !all.some(row => !row.replay && row.id !== 'scratch') && (
+          <div className="ds-Padded ds-Stack">
+            <h3>Try a task</h3>
+            <Tasks sidebar={sidebar} />
           </div>
         )}
       </div>

@@ -8,7 +8,7 @@ import type { QuestRow, Setup } from '../wire';
 export const TABS = ['Chat', 'Jobs', 'Results', 'Budget'] as const;
 
 export type Page =
-  | { name: 'list' | 'new' | 'setup' }
+  | { name: 'list' | 'new' | 'tasks' | 'setup' }
   | { name: 'manage'; uid: string }
   | { name: 'quest'; uid: string; tab: (typeof TABS)[number] };
 
@@ -36,13 +36,14 @@ export class Sidebar {
     readonly quests: Quests,
     readonly host: SidebarHost
   ) {
-    // The model may have been set up in a terminal meanwhile.
-    const refresh = () => {
-      if (this.visible.get()) quests.connection.api.setup().then(setup => this.setup.set(setup), console.warn);
-    };
-    this.visible.subscribe(refresh);
-    quests.connection.socket.opened.connect(refresh);
+    this.visible.subscribe(this.refreshSetup);
+    quests.connection.socket.opened.connect(this.refreshSetup);
   }
+
+  /** The model may have been set up in a terminal meanwhile. */
+  readonly refreshSetup = (): void => {
+    if (this.visible.get()) this.quests.connection.api.setup().then(setup => this.setup.set(setup), console.warn);
+  };
 
   get chosen(): QuestRow | undefined {
     const page = this.page.get();

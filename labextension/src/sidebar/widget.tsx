@@ -1,6 +1,6 @@
-import { ReactWidget } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
+import { Panel } from '../parts/panel';
 import { useValue } from '../parts/value';
 import { QuestList } from './list';
 import { ManagePage } from './manage';
@@ -9,28 +9,13 @@ import { NewQuestPage } from './new-quest';
 import { QuestPage } from './quest';
 import { SetupPage } from './setup';
 
-export class SidebarWidget extends ReactWidget {
+export class SidebarWidget extends Panel {
   constructor(private readonly sidebar: Sidebar) {
-    super();
-    this.addClass('ds-Panel');
-    this.addClass('ds-Sidebar');
-    this.node.tabIndex = -1;
+    super('ds-Sidebar', sidebar.visible);
   }
 
   protected render(): React.ReactElement {
     return <CurrentPage sidebar={this.sidebar} node={this.node} />;
-  }
-
-  protected override onAfterShow(): void {
-    this.sidebar.visible.set(true);
-  }
-
-  protected override onAfterHide(): void {
-    this.sidebar.visible.set(false);
-  }
-
-  protected override onActivateRequest(): void {
-    if (!this.node.contains(document.activeElement)) this.node.focus();
   }
 }
 
@@ -45,7 +30,8 @@ function CurrentPage({ sidebar, node }: { sidebar: Sidebar; node: HTMLElement })
     case 'list':
       return <QuestList sidebar={sidebar} />;
     case 'new':
-      return <NewQuestPage sidebar={sidebar} />;
+    case 'tasks':
+      return <NewQuestPage sidebar={sidebar} page={page.name} />;
     case 'setup':
       return <SetupPage sidebar={sidebar} />;
     case 'manage':
