@@ -46,6 +46,7 @@ def plan(state: State, trial: Trial, runs_left: float) -> TrialPlanned:
         least = trial.seeds_asked or 1
         level = stopping.level_for(sum(1 for record in state.trials.values() if record.design) + 1)
     noise, weight = _noise(state, trial)
+    climbed = reference.judgement if trial.kind in leader.CLIMBING and reference.trial.against else None
     design = Design(
         seeds=seeds,
         min_seeds=least,
@@ -54,9 +55,8 @@ def plan(state: State, trial: Trial, runs_left: float) -> TrialPlanned:
         noise_weight=weight,
         two_sided=trial.kind != "experiment",
         picked_from=len(search.settings) if (search := state.sweep_of(trial.id)) else 1,
-        parent_gain=leader.total_gain(state, reference)
-        if trial.kind in leader.CLIMBING and reference.trial.against
-        else None,
+        parent_gain=leader.total_gain(state, reference) if climbed else None,
+        parent_mean=climbed.metrics.get(contract.primary.name) if climbed else None,
     )
     return TrialPlanned(trial=trial.id, against=reference.id, design=design)
 

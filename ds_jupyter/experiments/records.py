@@ -226,6 +226,7 @@ class Design(Record):
     two_sided: bool = Field(default=False, description="Whether a loss matters as much as a gain")
     picked_from: int = Field(default=1, ge=1, description="For a sweep's winner, how many settings were tried")
     parent_gain: Gain | None = Field(default=None, description="Of its reference over the baseline, if that is another")
+    parent_mean: FiniteFloat | None = Field(default=None, description="On the quest's scale, which `parent_gain` is on")
 
 
 class Run(Record):

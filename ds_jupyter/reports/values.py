@@ -88,8 +88,11 @@ def main_metric(state: State, record: TrialRecord) -> str:
     return estimates[0].name if estimates else ""
 
 
-def own_runs(record: TrialRecord, phase: str = "screen") -> list[Receipt]:
-    found = (r for r in record.receipts.values() if (r.run.side, r.run.phase) == (record.id, phase) and r.metrics)
+def own_runs(record: TrialRecord, phase: str = "") -> list[Receipt]:
+    """By default those on which it was first measured, which for a timed experiment were made in pairs."""
+    own = [r for r in record.receipts.values() if r.run.side == record.id and r.metrics]
+    phase = phase or ("screen" if any(r.run.phase == "screen" for r in own) else "paired")
+    found = (r for r in own if r.run.phase == phase)
     return sorted(found, key=lambda receipt: receipt.run.seed)
 
 

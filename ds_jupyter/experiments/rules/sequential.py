@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from ds_jupyter.experiments import scale
 from ds_jupyter.experiments.records import Design, Gain, Judgement, Relation, Run, RunPhase, Verdict
 from ds_jupyter.experiments.rules import luck, statistics, stopping
 from ds_jupyter.experiments.rules.case import Case, Contrast, count_of
@@ -262,9 +263,9 @@ def step_of(verdict: Verdict | None, gain: float, ends: tuple[float, float] | No
 def _relation(design: Design, verdict: Verdict, found: Contrast, regressions: list[str]) -> Relation:
     if verdict == "not_comparable":
         return verdict
-    interval = found.estimate.interval()
-    ends = (min(found.sign * end for end in interval), max(found.sign * end for end in interval)) if interval else None
-    step, before = step_of(verdict, found.gain, ends), design.parent_gain
+    factor = 1 if design.parent_mean is None else scale.stretch(found.comparison(), design.parent_mean)
+    ends = [found.sign * factor * end for end in found.estimate.interval() or ()]
+    step, before = step_of(verdict, factor * found.gain, (min(ends), max(ends)) if ends else None), design.parent_gain
     if before is None:
         return verdict if verdict == "worse" or (verdict == "better" and not regressions) else "mixed"
     if before.low + step.low > 0 and not regressions:
