@@ -50,7 +50,10 @@ def stop(store: Store, source: str, *, keep_jobs: bool = False) -> None:
                 store.append(Halted(halt="stopped", reason=reason, source=source))
     finally:
         # Also when the journal cannot be written: a full disk is a common reason to stop.
-        end_work(store, [] if keep_jobs else store.state.work)
+        work, trials = [] if keep_jobs else store.state.work, store.state.trials
+        compared = [id for id in work if id in trials and trials[id].trial.kind == "experiment"]
+        end_work(store, [id for id in work if id not in compared])
+        end_work(store, compared, keeps_runs=True)
 
 
 def end_work(

@@ -1,5 +1,8 @@
 """Which result to build on. It is a cheap best guess, and claims nothing."""
 
+from collections.abc import Iterable
+from itertools import takewhile
+
 from ds_jupyter.experiments.records import Comparison, Gain
 from ds_jupyter.experiments.rules import statistics
 from ds_jupyter.experiments.rules.sequential import step_of
@@ -27,8 +30,12 @@ def _comparison(record: TrialRecord, metric: str | None = None) -> Comparison | 
 
 def total_gain(state: State, record: TrialRecord, metric: str | None = None) -> Gain | None:
     """Against the baseline: the sum of the steps, each of which was measured against the one before."""
+    return _sum_of(path_to(state, record), metric)
+
+
+def _sum_of(steps: Iterable[TrialRecord], metric: str | None = None) -> Gain | None:
     total = Gain(mean=0, low=0, high=0)
-    for step in path_to(state, record):
+    for step in steps:
         if step.trial.same_as:
             continue
         if not step.judgement or not (found := _comparison(step, metric)):
@@ -62,15 +69,33 @@ def is_eligible(state: State, record: TrialRecord) -> bool:
     return not judgement.regressions and all(total and total.mean >= 0 for total in totals)
 
 
-def leader(state: State) -> TrialRecord | None:
+def leader(state: State, before: str | None = None) -> TrialRecord | None:
     """The baseline at first. Each later result takes over if it seems to be ahead of the leader of its day."""
     if not (current := state.baseline):
         return None
-    for record in state.trials.values():
+    for record in takewhile(lambda record: record.id != before, state.trials.values()):
         is_candidate = record.trial.kind in CLIMBING and record.trial.contract == current.trial.contract
         if is_candidate and record.judgement and not record.trial.same_as and _takes_over(state, record, current):
             current = record
     return current
+
+
+def rival_of(state: State, record: TrialRecord) -> tuple[TrialRecord, Gain] | None:
+    """For a gain on another branch than the leader of its day: that leader, and the gain over it.
+
+    A new value in place of a winner's is such a gain. It beats their common parent, and may still be a step back.
+    """
+    is_gain = record.judgement and record.judgement.verdict in ("better", "promising")
+    if not is_gain or record.trial.kind != "experiment" or not (rival := leader(state, before=record.id)):
+        return None
+    steps, other_steps = ({step.id: step for step in path_to(state, each)} for each in (record, rival))
+    if rival.trial.contract != record.trial.contract or other_steps.keys() <= steps.keys():
+        return None
+    ours = _sum_of(step for id, step in steps.items() if id not in other_steps)
+    theirs = _sum_of(step for id, step in other_steps.items() if id not in steps)
+    if not ours or not theirs:
+        return None
+    return rival, Gain(mean=_margin(state, record, rival), low=ours.low - theirs.high, high=ours.high - theirs.low)
 
 
 def _takes_over(state: State, record: TrialRecord, current: TrialRecord) -> bool:

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from ds_jupyter.core.records import Author
 from ds_jupyter.errors import DsError, explain_invalid
-from ds_jupyter.experiments import numerals
+from ds_jupyter.experiments import leader, numerals
 from ds_jupyter.experiments.events import Summarized
 from ds_jupyter.experiments.measurements import wording as measured
 from ds_jupyter.experiments.records import (
@@ -81,6 +81,12 @@ def plain_summary(state: State, trial: Trial, judgement: Judgement) -> Evaluatio
         takeaway += f", but is worse on {', '.join(judgement.regressions)}" if judgement.regressions else ""
     elif verdict == "not_comparable" and not trial.against and judgement.metrics:
         takeaway = "The change was measured, with nothing to compare it with"
+    routes = {"better": "continue", "promising": "continue"}
+    rival = leader.rival_of(state, state.trials[trial.id].model_copy(update={"judgement": judgement}))
+    if rival and rival[1].high < 0:
+        takeaway, routes = f"{takeaway}; an earlier result is better still", {}
+    elif rival and rival[1].low <= 0:
+        takeaway += "; it is not shown to beat the best earlier result"
     relation: Relation = "mixed"
     comparability: Comparability = "high"
     if verdict in ("failed", "not_comparable"):
@@ -99,7 +105,6 @@ def plain_summary(state: State, trial: Trial, judgement: Judgement) -> Evaluatio
     elif trial.kind == "confirmation" and verdict == "better":
         how = "Run again," if contract.deterministic else "On unused seeds"
         takeaway = f"{how} the leader beats the baseline on {contract.primary.name}"
-    routes = {"better": "continue", "promising": "continue"}
     return EvaluationSummary(
         takeaway=f"{takeaway}.",
         claim_update=allowed_claims(judgement, part)[0],

@@ -59,7 +59,7 @@ def findings(state: State, record: TrialRecord) -> list[Block]:
     reason, advice, rest = result.reason.partition(buttons.SEEDS_ADVICE)
     blocks.append(Text(text=names.in_text(state, (reason + rest).strip())))
     blocks += [Text(text=advice, style="advice")] if advice else []
-    blocks.append(Facts(items=_figures(result, reference_name(record))))
+    blocks.append(Facts(items=[*_figures(result, reference_name(record)), *_beside_rival(state, record)]))
     if comparison := result.comparison:
         other = reference_name(record).split()[-1]
         blocks.append(Pictures(pictures=[charts.seeds(comparison, other, tone), charts.interval(comparison, tone)]))
@@ -83,6 +83,13 @@ def _figures(result: Result, other: str) -> list[tuple[str, str]]:
     if result.held_out:
         items.append((f"Held out ({result.held_out_protection})", results.difference_text(result.held_out)))
     return items
+
+
+def _beside_rival(state: State, record: TrialRecord) -> list[tuple[str, str]]:
+    if not (found := leader.rival_of(state, record)):
+        return []
+    (rival, gain), sign = found, 1 if state.contract_of(record.trial).primary.direction == "max" else -1
+    return [(f"Against {names.shown(state, rival.id)}, which led before", figure(sign * gain.mean, True, 3))]
 
 
 def _caveats(state: State, result: Result) -> list[str]:

@@ -1,5 +1,6 @@
 """Building gain on gain: parents, the leader, `compare`, `confirm`, constraints, times and retries."""
 
+import re
 from itertools import pairwise
 
 import pytest
@@ -9,6 +10,7 @@ from ds_jupyter.experiments.ancestry import holds_change
 from tests.experiments import tasks
 from tests.support import scores
 from tests.support.scores import experiment
+from tests.support.waiting import until
 
 # The seed moves every version alike by far more than any of them differ.
 STEPS = """\
@@ -51,6 +53,34 @@ def test_each_change_is_judged_against_the_deepest_result_that_it_holds(project,
     assert [row["id"] for row in ds.json("results") if row["leader"]] == ["first"]
     tasks.submit(quest, "next")
     assert quest.store.state.ideas["next"].parent == "first" and quest.verify() == []
+
+
+def test_a_value_in_place_of_the_winners_is_set_beside_it(project, quest, base, ds):
+    def tried(name, value):
+        edit(project, A=value)
+        return experiment(quest, name)
+
+    first, back, tie, further = tried("first", 0.3), tried("back", 0.2), tried("tie", 0.30000001), tried("further", 1)
+    assert first.evaluation_summary.takeaway == further.evaluation_summary.takeaway
+    assert "earlier result is better still" in back.evaluation_summary.takeaway
+    assert (back.leader, back.evaluation_summary.next_action) == (False, "revise_idea")
+    assert "not shown to beat the best earlier result" in tie.evaluation_summary.takeaway
+    shown = re.search(r"Against first, which led before\W+?(-[\d.]+)", ds("results", "back").stdout)
+    assert float(shown[1]) == pytest.approx(-0.1, abs=0.01) and quest.verify() == []
+
+
+def test_stopping_a_quest_judges_a_trial_on_the_pairs_that_it_has(project, quest, base):
+    edit(project, A=0.3)
+    trial = quest.experiment("cut", "test $DS_SEED -gt 2 && sleep 600; python train.py", seeds=3)
+    until(lambda: pairs_made(quest, "cut") == 2)
+    quest.stop()
+    result = trial.wait().result()
+    assert (result.verdict, len(result.comparison.pairs)) == ("promising", 2) and "cut short" in result.reason
+    assert quest.verify() == []
+
+
+def pairs_made(quest, id):
+    return sum(r.run.side == id and r.run.phase == "screen" for r in quest.store.state.trials[id].receipts.values())
 
 
 def test_compare_continues_a_pair_and_starts_any_other(project, quest, base, ds):
