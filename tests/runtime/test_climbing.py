@@ -100,7 +100,7 @@ def test_a_plateau_names_a_combination_and_is_grounds_to_stop(climb, model, monk
         ending(because="plateau"),
     )
     assert (run.finish(), run.store.state.failures) == ("completed", [])
-    assert ("Change direction" in model.told(1), model.told(1).count("To keep its gain")) == (False, 1)
+    assert ("Change direction" in model.told(1), model.told(1).count("can go together")) == (False, 1)
     assert "combine the leader with small" in model.told(2)
     assert ["This is a plateau" in model.told(n) for n in (2, 3)] == [False, True]
     assert "stopped on a plateau, after 3 tries" in run.quest.info().reason

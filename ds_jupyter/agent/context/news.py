@@ -83,7 +83,9 @@ def _trial(store: Store, record: TrialRecord) -> str:
     if judgement.comparison and judgement.comparison.phase == "confirm":
         lines[-1] += " (both sides on the fresh seeds)"
     if result.kind == "experiment" and judgement.verdict in ("better", "promising") and _is_left_aside(state, record):
-        lines.append("The leader does not have this change. To keep its gain, `combine` it with the leader.")
+        lines.append("The leader does not have this change. If the two can go together, `combine` them.")
+    if result.contract.check and judgement.comparison:
+        lines.append("The check passed.")
     if result.min_gain and judgement.criterion_met:
         lines.append(f"The mean gain meets your min_gain of {result.min_gain:g}.")
     if results.is_superseded(state, record):

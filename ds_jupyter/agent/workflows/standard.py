@@ -44,7 +44,8 @@ class Standard(Workflow):
         names = ["routes"] if is_alone and not state.contract else []
         # Most Copilot requests need no baseline, and its own guide has the little that the others need.
         if is_alone and not state.gate_open and (stage == "baseline" or stage in _SEARCH):
-            names.append("baseline")
+            given = state.baseline if state.baseline and state.baseline.trial.author == "user" else None
+            names += ["given_baseline", "idea", "experiment"] if given and given.active else ["baseline"]
         if not state.contract and (stage == "analysis" or (stage == "write" and state.measurement_contracts)):
             # The answer may be at hand already, so the guide to the report comes with this one.
             names += ["findings", "write"]
@@ -54,7 +55,7 @@ class Standard(Workflow):
         names += ["idea", "experiment"] if stage in _SEARCH else []
         names += ["writing/comparisons"] if stage == "write" and state.judged else []
         names += ["writing/paper"] if state.brief.paper and "write" in names else []
-        return names
+        return list(dict.fromkeys(names))
 
     def goals(self, state: State) -> list[Goal]:
         return []

@@ -32,7 +32,7 @@ def ending(folder: JobFolder, most: int = 60) -> str:
         return "(no output)"
     superseded = set([i for i, line in enumerate(shown) if is_progress_marker(line)][:-1])
     shown = [line for i, line in enumerate(shown) if i not in superseded]
-    is_short = sum(map(len, shown)) + len(shown) <= BUDGET // 3
+    is_short = sum(map(len, shown)) + len(shown) <= BUDGET * 3 // 4
     kept = list(_fitting(reversed(shown if is_short else shown[-most:]), BUDGET))[::-1]
     if whole and len(kept) == len(shown):
         return "\n".join(kept)
