@@ -108,6 +108,16 @@ class FrontEnd:
 
 
 @dataclass(frozen=True)
+class Steering:
+    """How a command changes a quest's course. A cell does that once, so that Run All undoes nothing done since."""
+
+    # Whether it halts or removes work. Otherwise the cell does it again for another quest.
+    ends_work: bool = False
+    # With some arguments, a command only shows or asks.
+    applies: Callable[[Namespace], object] = lambda arguments: True
+
+
+@dataclass(frozen=True)
 class Command:
     name: str
     help: str
@@ -119,11 +129,12 @@ class Command:
     takes_line: bool = False
     # Whether it starts something, and so is not done twice by Run All.
     starts: bool = False
+    steers: Steering | None = None
     on_quest: bool = True
 
     @property
     def all_options(self) -> list[Option]:
-        common = [QUEST] * self.on_quest + [AGAIN] * self.starts
+        common = [QUEST] * self.on_quest + ([AGAIN] if self.starts or self.steers else [])
         return [*self.options, *common, JSON]
 
 

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from ds_jupyter.agent.state.quest import State
-from ds_jupyter.commands.command import WAIT, Command, CommandResult, FrontEnd, Option, given
+from ds_jupyter.commands.command import WAIT, Command, CommandResult, FrontEnd, Option, Steering, given
 from ds_jupyter.core.text import shorten
 from ds_jupyter.errors import DsError
 from ds_jupyter.handles import Job
@@ -116,5 +116,6 @@ COMMANDS = (
         "End a job with all its processes, or an experiment with all its runs",
         kill,
         [JOB, Option("--force", "Skip the grace period"), Option("--no-wait", "Return before it has ended")],
+        steers=Steering(ends_work=True),
     ),
 )

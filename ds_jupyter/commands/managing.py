@@ -3,13 +3,14 @@
 from argparse import Namespace
 from pathlib import Path
 
-from ds_jupyter.commands.command import Command, CommandResult, FrontEnd, Option
+from ds_jupyter.commands.command import Command, CommandResult, FrontEnd, Option, Steering
 from ds_jupyter.errors import DsError
 from ds_jupyter.journal import index
 from ds_jupyter.runtime import cleaning, managing
 from ds_jupyter.views import units
 
 YES = Option("--yes", "Do it without asking")
+_UNASKED = Steering(ends_work=True, applies=lambda arguments: arguments.yes)
 
 
 def rename(front_end: FrontEnd, arguments: Namespace) -> CommandResult:
@@ -55,19 +56,33 @@ def clean(front_end: FrontEnd, arguments: Namespace) -> CommandResult:
 
 
 COMMANDS = (
-    Command("rename", "Change what lists and cards call the quest; its id and folder stay", rename, text="TITLE"),
+    Command(
+        "rename",
+        "Change what lists and cards call the quest; its id and folder stay",
+        rename,
+        text="TITLE",
+        steers=Steering(),
+    ),
     Command(
         "archive",
         "Put a quest out of the list, and keep its files",
         archive,
         [Option("ID", "Its id or path", completes="quests"), Option("--undo", "Bring it back")],
+        steers=Steering(ends_work=True),
     ),
     Command(
         "delete",
         "End a quest's jobs, and delete its folder for good",
         delete,
         [Option("ID", "Its id or path", required=True, completes="quests"), YES],
+        steers=_UNASKED,
         on_quest=False,
     ),
-    Command("clean", "Show the quest's disk use, and delete the large files of results that lost", clean, [YES]),
+    Command(
+        "clean",
+        "Show the quest's disk use, and delete the large files of results that lost",
+        clean,
+        [YES],
+        steers=_UNASKED,
+    ),
 )

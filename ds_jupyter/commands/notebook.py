@@ -1,4 +1,4 @@
-"""The notebook front end: cards in the cell's output, and launches that Run All does not repeat."""
+"""The notebook front end: cards in the cell's output, and launches and steering that Run All does not repeat."""
 
 import os
 import shlex
@@ -10,9 +10,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from IPython.core.getipython import get_ipython
+
 from ds_jupyter.commands import line as lines
 from ds_jupyter.commands import repeats, table
-from ds_jupyter.commands.command import Command, FrontEnd
+from ds_jupyter.commands.command import Command, CommandResult, FrontEnd
 from ds_jupyter.commands.standing import Standing
 from ds_jupyter.core import secrets
 from ds_jupyter.errors import DsError
@@ -78,7 +80,7 @@ class Notebook(FrontEnd):
         self._cell = repeats.Cell(display.request_metadata().get("cellId"), (execution and execution.raw_cell) or line)
         self._standing, self._unsaved, self._saved_only = Standing(self._cell, variables), {}, None
         self._name, self._typed_line = name, getattr(arguments, "line", None)
-        outcome = table.execute(command, self, arguments)
+        outcome = self._execute(command)
         if arguments.json:
             print(table.as_json(outcome.value))
         else:
@@ -89,6 +91,31 @@ class Notebook(FrontEnd):
         display.refresh_all()
         if outcome.failure:
             raise DsError(outcome.failure)
+
+    def _execute(self, command: Command) -> CommandResult:
+        arguments, steers = self._arguments, command.steers
+        # IPython in a terminal has no Run All, so a line that comes twice was typed twice.
+        if not (steers and steers.applies(arguments) and hasattr(get_ipython(), "kernel")):
+            return table.execute(command, self, arguments)
+        key = self._next_key("" if steers.ends_work else self.quest(arguments).store.state.uid)
+        pressed = display.request_metadata().get(AGAIN_KEY)
+        if not arguments.again and (repeat := repeats.steered(self._cell, key, pressed)):
+            self._decline(repeat, "Nothing was changed; add --again to do it now.")
+            return CommandResult({"done": False, "done_at": repeat.at})
+        outcome = table.execute(command, self, arguments)
+        repeats.record_steering(self._cell, key)
+        return outcome
+
+    def _next_key(self, scope: str = "") -> str:
+        key = _key(self._name, self._arguments, self._typed_line) + scope
+        self._times[key] += 1
+        return f"{key} {self._times[key]}"
+
+    def _decline(self, repeat: repeats.Repeat, advice: str) -> None:
+        when = time.strftime("%d %b %H:%M", time.localtime(repeat.at))
+        self._note(f"Not done again: this cell already did it on {when}. {advice}")
+        if not self._arguments.json:
+            display.offer_again(repeat.launch)
 
     def show_now(self, card: Shown) -> None:
         if not self._arguments.json and card not in self._shown:
@@ -112,18 +139,14 @@ class Notebook(FrontEnd):
     def once(
         self, quest: Quest | None, start: Callable[[], tuple[Quest, str]], code: str | None = None
     ) -> tuple[Quest, str]:
-        key = _key(self._name, self._arguments, self._typed_line)
-        self._times[key] += 1
+        key = self._next_key()
         now = repeats.code_state(Path.cwd(), code, self._unsaved) if code else {}
         pressed = display.request_metadata().get(AGAIN_KEY)
         found, made, repeat = repeats.once(
-            self._cell, f"{key} {self._times[key]}", quest, start, now, again=self._arguments.again, pressed=pressed
+            self._cell, key, quest, start, now, again=self._arguments.again, pressed=pressed
         )
         if repeat:
-            when = time.strftime("%d %b %H:%M", time.localtime(repeat.at))
-            self._note(f"Not done again: this cell already did it on {when}. {_ADVICE[repeat.has_changed]}")
-            if not self._arguments.json:
-                display.offer_again(repeat.launch)
+            self._decline(repeat, _ADVICE[repeat.has_changed])
         elif self._saved_only:
             self._note(f"Measuring {self._saved_only} as it was last saved, without any unsaved edits.")
         return found, made

@@ -8,7 +8,7 @@ from pathlib import Path
 from ds_jupyter.agent.roster import PROGRAMS
 from ds_jupyter.agent.state.quest import Store
 from ds_jupyter.agent.workflows.registry import WORKFLOWS
-from ds_jupyter.commands.command import Command, CommandResult, FrontEnd, Option, given
+from ds_jupyter.commands.command import Command, CommandResult, FrontEnd, Option, Steering, given
 from ds_jupyter.commands.jobs import PLACEMENT
 from ds_jupyter.core.text import shorten
 from ds_jupyter.errors import DsError, TimedOut
@@ -221,6 +221,7 @@ COMMANDS = (
         "Take back a message that is still queued",
         withdraw,
         [Option("ID", "Its id, from `thread`", required=True)],
+        steers=Steering(ends_work=True),
     ),
     Command("thread", "Print the messages so far", thread),
     Command(
@@ -235,15 +236,29 @@ COMMANDS = (
         "pause",
         "Halt the agent, and let jobs run",
         lambda front_end, arguments: _brief(front_end.quest(arguments).pause()),
+        steers=Steering(ends_work=True),
     ),
-    Command("resume", "Go on, reading keys and settings again", resume, [*MODEL, REFRESH]),
+    Command("resume", "Go on, reading keys and settings again", resume, [*MODEL, REFRESH], steers=Steering()),
     Command(
         "stop",
         "Halt the agent, and end its jobs",
         lambda front_end, arguments: _brief(front_end.quest(arguments).stop(keep_jobs=arguments.keep_jobs)),
         [Option("--keep-jobs", "Let the jobs run")],
+        steers=Steering(ends_work=True),
     ),
-    Command("mode", "Show or switch the mode", mode, [Option("MODE", "The new mode", choices=MODES), APPROVE]),
-    Command("budget", "Show or change the limits", budget, BUDGET),
+    Command(
+        "mode",
+        "Show or switch the mode",
+        mode,
+        [Option("MODE", "The new mode", choices=MODES), APPROVE],
+        steers=Steering(applies=lambda arguments: arguments.mode or arguments.approve),
+    ),
+    Command(
+        "budget",
+        "Show or change the limits",
+        budget,
+        BUDGET,
+        steers=Steering(applies=lambda arguments: given(arguments, BUDGET)),
+    ),
     Command("tool", "Call one of the agent's tools", tool, text="NAME JSON"),
 )

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from ds_jupyter.commands.command import Command, CommandResult, FrontEnd, Option
+from ds_jupyter.commands.command import Command, CommandResult, FrontEnd, Option, Steering
 from ds_jupyter.errors import DsError
 from ds_jupyter.experiments import recommendation, results
 
@@ -28,5 +28,6 @@ COMMANDS = (
             Option("ID", "A result, or `leader` to follow the leader again", completes="results"),
             Option("--reason", "Why it is the one to use, such as being simpler and as good", "TEXT"),
         ],
+        steers=Steering(applies=lambda arguments: arguments.id),
     ),
 )

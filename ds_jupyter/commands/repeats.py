@@ -1,8 +1,9 @@
-"""Remembering what each cell has started, so that Run All starts none of it again."""
+"""Remembering what each cell has started or steered, so that Run All does none of it again."""
 
 import hashlib
 import os
 import re
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -75,14 +76,9 @@ def once(
 
     `pressed` names a launch whose button asked for it again. It does so once, since the new launch has another name.
     """
-    folder = Path.cwd()
-    parent = index.prepare_quests_dir(folder)
-    # Several folders can share one place for quests. The way from there survives a move of both.
-    path = parent / ".launches" / f"{_digest(f'{os.path.relpath(folder, parent)} {key}')}.json"
-    path.parent.mkdir(exist_ok=True)
+    path = _file_of(key)
     with locked(path.parent / "lock"):
-        book = read_document(path, Launches) if path.exists() else Launches()
-        for launch in [] if again else reversed(book.launches):
+        for launch in [] if again else reversed(_launches(path)):
             with suppress(NotFound):
                 if launch.is_from(cell) and (quest := _quest_of(launch, target)):
                     if pressed == (name := _digest(f"{key} {launch.at}")):
@@ -91,16 +87,41 @@ def once(
                     if is_same or _stands(launch, quest):
                         return quest, launch.made, Repeat(launch.at, has_changed=not is_same, launch=name)
         quest, made = start()
-        launch = Launch(
-            cell_id=cell.id,
-            source=_digest(cell.source),
-            quest=quest.ref.quest,
-            made=made,
-            at=quest.store.clock(),
-            code=now,
-        )
-        write_document(path, Launches(launches=[*book.launches, launch]))
+        _record(path, cell, quest=quest.ref.quest, made=made, at=quest.store.clock(), code=now)
     return quest, made, None
+
+
+def steered(cell: Cell, key: str, pressed: object) -> Repeat | None:
+    """When this cell last steered in this way, unless its button asks for that again."""
+    # A full disk or a read-only folder must not keep anybody from stopping a quest.
+    with suppress(OSError, DsError):
+        if last := next((launch for launch in reversed(_launches(_file_of(key))) if launch.is_from(cell)), None):
+            name = _digest(f"{key} {last.at}")
+            return None if pressed == name else Repeat(last.at, has_changed=False, launch=name)
+    return None
+
+
+def record_steering(cell: Cell, key: str) -> None:
+    with suppress(OSError, DsError), locked((path := _file_of(key)).parent / "lock"):
+        _record(path, cell, quest="", made="", at=time.time(), code={})
+
+
+def _file_of(key: str) -> Path:
+    folder = Path.cwd()
+    parent = index.prepare_quests_dir(folder)
+    # Several folders can share one place for quests. The way from there survives a move of both.
+    path = parent / ".launches" / f"{_digest(f'{os.path.relpath(folder, parent)} {key}')}.json"
+    path.parent.mkdir(exist_ok=True)
+    return path
+
+
+def _launches(path: Path) -> list[Launch]:
+    return read_document(path, Launches).launches if path.exists() else []
+
+
+def _record(path: Path, cell: Cell, *, quest: str, made: str, at: float, code: dict[str, str]) -> None:
+    launch = Launch(cell_id=cell.id, source=_digest(cell.source), quest=quest, made=made, at=at, code=code)
+    write_document(path, Launches(launches=[*_launches(path), launch]))
 
 
 def _digest(text: str) -> str:

@@ -122,3 +122,35 @@ def test_other_code_is_never_measured_under_the_name_of_a_cells_result(kernel, p
     write(project / "model.ipynb", "accuracy = 3", *cells)
     assert "has changed" in kernel.run(cells[1], "b").text
     assert list(Quest.open().results()["value"])[1:] == [1, 2]
+
+
+def test_a_leftover_cell_ends_no_newer_work_until_asked_again(kernel, gate):
+    Quest.start("First", id="study").run(gate.shell)
+    cells = ["%ds kill job-1", "%ds pause", "%ds stop", "%ds clean --yes", "%ds archive", "%ds delete study --yes"]
+
+    def run_all():
+        return [REPEAT in kernel.run(code, f"cell-{index}").text for index, code in enumerate(cells)]
+
+    assert not any(run_all())
+    quest = Quest.start("Second", id="study")
+    job = quest.run(gate.shell)
+    kernel.restart()
+    assert all(run_all())
+    assert (job.info().ended, quest.store.state.halt, quest.store.state.archived) == (False, None, False)
+    kernel.run("%ds stop --again", "cell-2")
+    assert (job.wait().info().ended, quest.store.state.halt) == (True, "stopped")
+
+
+def test_a_leftover_cell_undoes_no_later_choice_and_sets_up_a_new_quest(kernel):
+    quest = Quest.start("First")
+    kernel.run("%ds budget --max-cost 50", "a")
+    kernel.run("%ds resume", "b")
+    quest.set_budget(max_cost=5).stop()
+    assert REPEAT in kernel.run("%ds budget --max-cost 50", "a").text
+    assert REPEAT in kernel.run("%ds resume", "b").text
+    assert (quest.store.state.budget.cost, quest.store.state.halt) == (5, "stopped")
+    assert [REPEAT in kernel.run("%ds budget", "c").text for _ in range(2)] == [False, False]
+
+    other = Quest.start("Second")
+    kernel.run("%ds budget --max-cost 50", "a")
+    assert other.store.state.budget.cost == 50
