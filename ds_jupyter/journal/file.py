@@ -69,13 +69,20 @@ class Journal:
             file.seek(max(position.offset - 80, 0))
             return position.hash.encode() in file.read(80)
 
-    def append(self, events: Sequence[Event], end: Position, at: float, clean: Callable[[str], str]) -> None:
+    def append(
+        self,
+        events: Sequence[Event],
+        end: Position,
+        at: float,
+        clean: Callable[[str], str],
+        accept: Callable[[Entry], None],
+    ) -> Position:
+        """Write the events once `accept` has taken each as a reader will see it, and return the new end."""
         lines = []
-        prev = end.hash
-        for seq, event in enumerate(events, end.seq + 1):
-            lines.append(chain.encode(event, seq, at, prev, clean))
-            # Decoding also proves that what is written can be read back.
-            prev = chain.decode(lines[-1], self.path).hash
+        for event in events:
+            lines.append(chain.encode(event, end.seq + 1, at, end.hash, clean))
+            accept(entry := chain.decode(lines[-1], self.path))
+            end = Position(end.offset + len(lines[-1]), entry.seq, entry.hash)
         try:
             with self.path.open("ab") as file:
                 file.write(b"".join(lines))
@@ -84,6 +91,7 @@ class Journal:
         except OSError as error:
             # Whole lines stay, since a reader may have seen them; the next writer sets the rest aside.
             raise OSError(error.errno, error.strerror, str(self.path)) from error
+        return end
 
     def mend(self, end: Position) -> None:
         """Deal with an unfinished last line, which a writer that died has left."""

@@ -141,11 +141,25 @@ class StoreOf(Generic[S]):
                 self._depth = 0
 
     def append(self, *events: Event) -> S:
-        with self.edit():
+        """The state takes the events first, since one that it cannot take would keep the quest from opening."""
+        with self.edit() as state:
             self._lease.renew()
-            self.journal.append(events, self._position, self.clock(), secrets.masker())
-            self._catch_up()
+            try:
+                self._position = self.journal.append(
+                    events, self._position, self.clock(), secrets.masker(), state.apply
+                )
+            except BaseException:
+                self._restore()
+                raise
+            self._save_snapshot()
         return self._state
+
+    def _restore(self) -> None:
+        """Bring the state back to what is stored. In place, because callers inside `edit` hold it."""
+        stored, self._position = self._from_snapshot()
+        vars(self._state).update(vars(stored))
+        with suppress(OSError, NotFound):
+            self._catch_up()
 
     def _size(self) -> int:
         try:
@@ -189,6 +203,9 @@ class StoreOf(Generic[S]):
         for entry, position in self.journal.read(self._position):
             self._state.apply(entry)
             self._position = position
+        self._save_snapshot()
+
+    def _save_snapshot(self) -> None:
         if self._position.seq - self._snapshot_seq >= SNAPSHOT_EVERY:
             self._snapshot_seq = self._position.seq
             snapshot = _snapshot_class()(version=_snapshot_version(), position=self._position, state=self._state)

@@ -185,3 +185,14 @@ class TestSnapshot:
         other = new_store(tmp_path, ["mine"])
         shutil.copy(store.folder.snapshot, other.folder.snapshot)
         assert Store(other.folder.root).state.seq == 2
+
+
+def test_events_that_the_state_cannot_take_are_not_stored_and_the_quest_goes_on(tmp_path):
+    store = new_store(tmp_path, ["first"])
+    before = store.journal.path.read_bytes()
+    with store.edit() as state:
+        with pytest.raises(KeyError):
+            store.append(note("second"), JobEnded(id="no-such-job", status="lost", ended_at=0))
+        assert (store.journal.path.read_bytes(), state) == (before, Store(store.folder.root).state)
+    store.append(note("third"))
+    assert (notes_in(store.folder.root), store.state) == (["first", "third"], Store(store.folder.root).state)
