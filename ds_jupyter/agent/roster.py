@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,14 @@ from ds_jupyter.core.settings import load_settings
 from ds_jupyter.errors import DsError
 
 CUSTOM = "custom"
+# Programs that only start another, which is among their arguments.
+_LAUNCHERS = frozenset(
+    {"npx", "npm", "pnpx", "pnpm", "yarn", "bunx", "bun", "node", "deno", "uvx", "uv", "pipx"}
+    | {"env", "nice", "nohup", "time", "timeout", "stdbuf", "conda", "mamba", "micromamba", "pixi", "mise"}
+)
+# What may stand between a launcher and its program: a subcommand, an option, a variable or an amount.
+_LAUNCHERS_WORD = re.compile(r"run|exec|dlx|x|tool|-.*|\w+=.*|[\d.]+[smhd]?")
+_OPTIONS_WITH_A_VALUE = ("-n", "--name", "-p", "--prefix", "--package", "--from", "--python", "-u")
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,10 @@ class Program:
     command: str
     install: str = "Install it"
     login: str = "Log in to it in a terminal"
+    # What a launcher such as npx calls it, beside the name of its command.
+    packages: tuple[str, ...] = ()
+    # Options with their values, which are added to any command that lacks them.
+    options: tuple[tuple[str, str], ...] = ()
     variables: dict[str, str] = field(default_factory=dict)
     # Variables that hold a JSON object, which may have settings of the user's in it already.
     json_variables: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -68,6 +82,7 @@ PROGRAMS = {
         "claude-agent-acp",
         "With Node 22 or later, run `npm install -g @agentclientprotocol/claude-agent-acp`",
         "Run `claude` in a terminal and log in",
+        packages=("claude-code-acp",),
         # Unless told otherwise, the adapter starts Claude Code with leave to bypass permissions.
         meta={
             "claudeCode": {"options": {"tools": ["WebSearch", "WebFetch"], "allowDangerouslySkipPermissions": False}}
@@ -96,6 +111,7 @@ PROGRAMS = {
         "gemini --acp",
         "Run `npm install -g @google/gemini-cli`",
         "Run `gemini` in a terminal and log in",
+        packages=("gemini-cli",),
         # It starts no MCP server in a folder that it does not trust, and this one is ours and empty.
         variables={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
         model_variable="GEMINI_MODEL",
@@ -107,13 +123,15 @@ PROGRAMS = {
         "opencode acp",
         "Run `npm install -g opencode-ai`",
         "Run `opencode auth login` in a terminal",
+        packages=("opencode-ai",),
         json_variables={"OPENCODE_PERMISSION": {"*": "deny", "ds_*": "allow", "webfetch": "ask"}},
     ),
-    "kimi": Program("Kimi CLI", "kimi acp"),
+    "kimi": Program("Kimi CLI", "kimi acp", packages=("kimi-cli",)),
     "goose": Program("goose", "goose acp", variables={"GOOSE_MODE": "approve"}, model_variable="GOOSE_MODEL"),
     "copilot": Program(
         "GitHub Copilot CLI",
-        "copilot --acp --stdio --deny-tool shell --deny-tool write",
+        "copilot --acp --stdio",
+        options=(("--deny-tool", "shell"), ("--deny-tool", "write")),
         model_variable="COPILOT_MODEL",
         login_variables=("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"),
     ),
@@ -165,5 +183,19 @@ def program_of(chosen: ModelChoice) -> tuple[Program, list[str]]:
         raise DsError(f"The agent {chosen.agent} is no longer in the setting agent_commands. Use `ds resume --agent`.")
     words = words_of(command)
     # A known program keeps its precautions when it is started by a command of the user's own.
-    name, by_command = os.path.basename(words[0]), {each.command.split()[0]: each for each in PROGRAMS.values()}
-    return PROGRAMS.get(chosen.agent or "") or by_command.get(name) or Program(f"The agent `{name}`", command), words
+    by_name = {name: each for each in PROGRAMS.values() for name in (each.command.split()[0], *each.packages)}
+    known = PROGRAMS.get(chosen.agent or "") or by_name.get(_program_name(words))
+    if not known:
+        return Program(f"The agent `{os.path.basename(words[0])}`", command), words
+    given = set(pairwise(words))
+    return known, [*words, *(word for option in known.options if option not in given for word in option)]
+
+
+def _program_name(words: list[str]) -> str:
+    """The name of the program or package that a command starts in the end, without its scope or version."""
+    for before, word in pairwise(["", *words]):
+        if before in _OPTIONS_WITH_A_VALUE or _LAUNCHERS_WORD.fullmatch(word) or os.path.basename(word) in _LAUNCHERS:
+            continue
+        in_package = re.search(r".*node_modules/(?:@[^/]+/)?([^./][^/]*)/", word)
+        return in_package[1] if in_package else re.split(r"[@=]", os.path.basename(word.removeprefix("npm:")))[0]
+    return ""
