@@ -141,7 +141,8 @@ def redactor_for(store: Store, found_keys: Sequence[tuple[str, str]]) -> Redacto
     paths = {form: new for place, new in places for form in _spellings(place) if form.count("/") > 1}
     paths |= {form: "~" for place in (str(Path.home()), *values("HOME")) for form in _spellings(place) if form != "/"}
 
-    keys = {line: f"[secret:{name}]" for name, value in (*found_keys, *secrets.to_mask()) for line in _lines(value)}
+    known = [*(form for key in found_keys for form in secrets.masked_forms(*key)), *secrets.to_mask()]
+    keys = {line: replacement for replacement, value in known for line in _lines(value)}
     hosts = [host(), *values("HOSTNAME", "SLURM_SUBMIT_HOST", "SLURMD_NODENAME")]
     hosts += [(read_note(JobFolder(quest.job(id)).spec) or {}).get("host", "") for id in store.state.jobs]
     hosts += [name.partition(".")[0] for name in hosts if not name[:1].isdigit()]

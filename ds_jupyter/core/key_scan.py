@@ -3,13 +3,19 @@
 import re
 
 _ASSIGNED = re.compile(
-    r"""(secret|token|passw(?:or)?d|key)\\?["']?\]?[ \t]*[:=][ \t]*(\\?["'])?([\w+/=.!@#%^&*~-]{8,300})(?![\w(\[])""",
+    r"""(secret|token|passw(?:or)?d|key)\\?["']?\]?[ \t]*[:=][ \t]*(\\?["'])?([\w+/=.!@#%^&*~-]{6,300})(?![\w(\[])""",
     re.IGNORECASE,
 )
 
 
 def looks_random(word: str) -> bool:
     return len(re.findall(r"\d", word)) >= 3 and len(re.findall(r"[A-Za-z]", word)) >= 3
+
+
+def is_distinctive(word: str) -> bool:
+    """Whether a short secret is unlike any word, number or tokenizer's mark, and so can be masked wherever it is."""
+    is_ordinary = re.fullmatch(r"[\W\d_]*|[^\W\d]*|[-+.\d]+e[-+]?\d+|[<\[].*[>\]]", word, re.IGNORECASE)
+    return len(word) >= 6 and not is_ordinary
 
 
 def assigned_keys(text: str) -> list[tuple[str, str]]:
@@ -20,7 +26,8 @@ def assigned_keys(text: str) -> list[tuple[str, str]]:
         before = text[max(match.start() - 8, 0) : match.start()].lower()
         is_plain_key = name == "KEY" and not re.search(r"(api|access|secret|private|auth)[_-]?$", before)
         is_code = not quote and re.fullmatch(r"[a-z_]\w*(\.\w+)+|[a-z_]+|[A-Z_]+", value)
-        if (name.startswith("PASS") and not is_code and not re.fullmatch(r"[a-z_]+|[A-Z_]+", value)) or (
+        is_password = is_distinctive(value) if len(value) < 8 else not re.fullmatch(r"[a-z_]+|[A-Z_]+", value)
+        if (name.startswith("PASS") and not is_code and is_password) or (
             not is_code and looks_random(value) and len(value) >= (24 if is_plain_key else 12)
         ):
             found.append((name, value))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 
-from ds_jupyter.core import keystore
+from ds_jupyter.core import key_scan, keystore
 from ds_jupyter.core.files import locked, write_whole
 from ds_jupyter.core.folder import ConnectorFolder, home
 
@@ -19,8 +19,11 @@ _SECRET_NAME = re.compile(
 _PASSWORD_IN_URL = re.compile(r"://[^/\s:@]*:[^/\s@]+@")
 # How many characters of secrets found in projects are remembered. A job's supervisor gets them in one variable.
 _REMEMBERED_LIMIT = 48_000
-# Masking anything shorter would garble ordinary words and numbers.
+# Masking every shorter value would garble ordinary words and numbers, so there the name and the value decide.
 MIN_MASKED_CHARS = 8
+_PASSWORD_NAME = re.compile(r"(PASSWORD|PASSWD|PASSPHRASE|SECRET|(?<![^_])PASS)$", re.IGNORECASE)
+_TOKEN_NAME = re.compile(r"(TOKEN|(API|ACCESS|SECRET)_?KEY)$", re.IGNORECASE)
+_ASSIGNMENTS = ("=", ": ", '="', "='", ' = "', " = '", '": "', "': '")
 
 
 @lru_cache(maxsize=1024)
@@ -31,13 +34,14 @@ def is_secret(name: str, value: str) -> bool:
 def remember(found: Iterable[tuple[str, str]]) -> None:
     """Mask these secrets of a project from now on, in every process of this user's."""
     # Two projects may have a secret of one name.
-    new = {value: f"{name}.{os.urandom(2).hex()}" for name, value in found if len(value) >= MIN_MASKED_CHARS}
+    new = {value: f"{name}.{os.urandom(2).hex()}" for name, value in found if masked_forms(name, value)}
     if new.keys() - {value for _, value in _remembered()}:
         home().mkdir(parents=True, exist_ok=True, mode=0o700)
         with locked(home() / "masked.lock"):
             kept, room = [], _REMEMBERED_LIMIT
             for value, name in (new | {value: name for name, value in _remembered()}).items():
-                if len(value) < _REMEMBERED_LIMIT // 8 and (room := room - len(json.dumps(value)) - 2) > 0:
+                size = len(json.dumps([text for _, text in masked_forms(name, value)]))
+                if len(value) < _REMEMBERED_LIMIT // 8 and (room := room - size) > 0:
                     kept.append([name, value])
             write_whole(home() / "masked.json", json.dumps({"version": 1, "secrets": kept}), mode=0o600)
 
@@ -63,15 +67,29 @@ def available() -> dict[str, str]:
 
 
 def to_mask() -> list[tuple[str, str]]:
-    """Each (name, value) that must not be stored, longest first. A path to a secret is not one."""
+    """Each (replacement, text) of the texts that must not be stored, longest first. A path to a secret is not one."""
     found = list(in_environment(os.environ).items())
     with suppress(OSError):
         found += keystore.unchecked_keys().items()
     found += _of_connectors()
     known = {value for _, value in found}
     found += [secret for secret in _remembered() if secret[1] not in known]
-    worth = {(n, v) for n, v in found if len(v) >= MIN_MASKED_CHARS and not (v[0] == "/" and os.path.exists(v))}
+    worth = {form for n, v in found if not (v.startswith("/") and os.path.exists(v)) for form in masked_forms(n, v)}
     return sorted(worth, key=lambda secret: (-len(secret[1]), secret[0]))
+
+
+def masked_forms(name: str, value: str) -> list[tuple[str, str]]:
+    """A short password such as `admin` or `1234` is masked only where it is given as one."""
+    mark, variable = f"[secret:{name}]", name.partition(".")[0]
+    if len(value) >= MIN_MASKED_CHARS:
+        return [(mark, value)]
+    is_password = _PASSWORD_NAME.search(variable)
+    if (is_password or _TOKEN_NAME.search(variable)) and key_scan.is_distinctive(value):
+        return [(mark, value)]
+    if not is_password or len(value) < 4 or value.lower() in ("true", "false", "none", "null"):
+        return []
+    starts = [word + sign for word in (variable, "password") for sign in _ASSIGNMENTS]
+    return [(f":{mark}@", f":{value}@"), *((start + mark, start + value) for start in starts)]
 
 
 def _of_connectors() -> list[tuple[str, str]]:
@@ -91,8 +109,8 @@ def masker() -> Callable[[str], str]:
 @lru_cache(maxsize=4)
 def _masker(secrets: tuple[tuple[str, str], ...]) -> Callable[[str], str]:
     def mask(text: str) -> str:
-        for name, value in secrets:
-            text = text.replace(value, f"[secret:{name}]")
+        for replacement, secret in secrets:
+            text = text.replace(secret, replacement)
         return text
 
     return mask
