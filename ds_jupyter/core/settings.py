@@ -60,7 +60,9 @@ class Settings(Document):
     slurm_poll_seconds: Positive = Field(default=10, description="Time between calls of `squeue`")
     pause_on_shutdown: bool = Field(default=False, description="Pause working quests when Jupyter shuts down")
     sandbox: bool = Field(default=True, description="Confine commands that nobody approved")
-    sandbox_network: bool = Field(default=True, description="Let sandboxed commands use the network")
+    sandbox_network: bool = Field(
+        default=True, description="Let sandboxed commands and the agent's fetches use the network"
+    )
     sandbox_writable: list[str] = Field(default=[], description="More folders that they may write")
     sandbox_hidden: list[str] = Field(default=[], description="More paths that they may not read")
     sandbox_readable: list[str] = Field(default=[], description="Hidden paths of your home folder that they may read")
@@ -79,6 +81,12 @@ class Settings(Document):
     @property
     def slots(self) -> int:
         return self.max_jobs or max(4, usable_cpus())
+
+    def network_switched_off(self, *, for_user: bool) -> str | None:
+        """The setting that keeps searches and fetches off the network. A query or an address can carry data out."""
+        if not self.sources_network:
+            return "sources_network"
+        return None if for_user or self.sandbox_network else "sandbox_network"
 
 
 def settings_file() -> Path:

@@ -39,7 +39,7 @@ def is_url(handle: str) -> bool:
 def fetch(store: Store, files: UserFiles, handles: Sequence[str], *, force: bool = False) -> FetchResult:
     """Fetch and store each handle in order. A failure does not stop the others.
 
-    Without `force` it stops at a deadline, because the agent receives no message during a call.
+    `force` is for the user's own command. The agent's stops at a deadline, since it receives no message during a call.
     """
     store.require_live()
     settings, fetched, deadline = load_settings(), FetchResult(), monotonic() + MAX_SECONDS
@@ -94,8 +94,8 @@ def _find(handle: str, files: UserFiles, settings: Settings, *, force: bool) -> 
     # A downloaded paper is often named after its arXiv id.
     if not is_url(handle) and (files.has(handle) or not ids):
         return files.read(handle)
-    if not settings.sources_network:
-        raise DsError("The user has switched sources_network off, so only their own files can be fetched.")
+    if setting := settings.network_switched_off(for_user=force):
+        raise DsError(f"The user has switched {setting} off, so only their own files can be fetched.")
     asked = [(each, ids[name]) for name, each in services.enabled(settings, force=force).items() if name in ids]
     if asked:
         return _with_text(_look_up(asked), settings, force=force)

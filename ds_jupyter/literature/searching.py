@@ -35,7 +35,8 @@ def search(store: Store, files: UserFiles, query: str, page: int = 1, *, force: 
     if not 1 <= page <= MAX_PAGE:
         raise DsError(f"A search has the pages 1 to {MAX_PAGE}.")
     settings = load_settings()
-    asked = list(services.enabled(settings, force=force).values()) if settings.sources_network else []
+    setting = settings.network_switched_off(for_user=force)
+    asked = [] if setting else list(services.enabled(settings, force=force).values())
     cache.prune()
     with ThreadPoolExecutor(len(services.CLIENTS)) as pool:
         coming = {service.NAME: pool.submit(_request, service, query, page) for service in asked}
@@ -52,7 +53,7 @@ def search(store: Store, files: UserFiles, query: str, page: int = 1, *, force: 
     searched = Searched(text=query, answered=answered, unreachable=silent, found=len(works), offline=not answered)
     store.append(searched)
     notes = [f"No answer from {name}: {answers[name].problem}." for name in silent]
-    notes += [] if settings.sources_network else ["The user has switched sources_network off."]
+    notes += [f"The user has switched {setting} off."] if setting else []
     more = len(ranked) > page * PAGE_SIZE or any(answer.more for answer in answers.values())
     return SearchResults(searched, page, works, more, [*notes, *own.notes])
 

@@ -195,10 +195,17 @@ def test_with_the_default_settings_no_test_reaches_a_real_service(sources, proje
     assert str(refused.value).count("DS_OFFLINE is set") == 3
 
 
-def test_with_the_network_switched_off_nothing_is_asked(serve, site, sources):
+@pytest.mark.parametrize("setting", ["sources_network", "sandbox_network"])
+def test_with_the_network_switched_off_nothing_is_asked(serve, site, sources, setting):
     (server,) = serve("crossref", papers=[PAPER])
-    change_setting("sources_network", "false")
-    assert "switched sources_network off" in sources.search("energy")
-    with pytest.raises(DsError, match="switched sources_network off"):
+    change_setting(setting, "false")
+    assert f"switched {setting} off" in sources.search("energy")
+    with pytest.raises(DsError, match=f"switched {setting} off"):
         sources("fetch", PAPER.doi, site.serve("/", "Text"))
     assert (sources.searched.offline, server.requests, site.requests) == (True, [], [])
+
+
+def test_the_user_still_fetches_when_only_the_sandbox_has_no_network(site, sources, ds):
+    change_setting("sandbox_network", "false")
+    ds("sources", "add", site.serve("/", "Text"))
+    assert len(sources.stored) == 1

@@ -4,6 +4,7 @@ from typing import Literal
 
 from ds_jupyter.agent.tools.context import Context
 from ds_jupyter.agent.tools.tool import tool
+from ds_jupyter.core.settings import load_settings
 from ds_jupyter.errors import DsError
 
 APPROVED = "Approved. If it has not run yet, use it again in just the same way."
@@ -18,6 +19,8 @@ def own_tool(
     """Ask to use a tool of the agent's own, or record that it has used one."""
     if status != "asks":
         return f"Its own tool {status}. Nothing that it gave is evidence."
+    if kind == "fetch" and (setting := load_settings().network_switched_off(for_user=False)):
+        raise DsError(f"Refused: the user has switched {setting} off.")
     state = context.store.state
     is_approved = context.permit("own_tool", f"{title}\n{details}".strip())
     if is_approved or kind in _HARMLESS or "own_tool" in state.allowed:
