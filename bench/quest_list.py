@@ -23,12 +23,17 @@ OPEN_LIST = f"""async () => {{
 }}"""
 
 
-def listing(server: Server) -> float:
+def listing(server: Server) -> tuple[float, float]:
+    """Milliseconds until the first rows, and until all of them."""
     with closing(server.socket()) as socket:
         start = time.perf_counter()
         socket.send(json.dumps({"type": "follow", "ref": {"kind": "list"}}))
-        assert len(json.loads(socket.recv())["quests"]) == QUESTS
-        return 1000 * (time.perf_counter() - start)
+        update, first = json.loads(socket.recv()), time.perf_counter()
+        assert update["quests"]
+        while update["pending"]:
+            update = json.loads(socket.recv())
+        assert len(update["quests"]) == QUESTS
+        return 1000 * (first - start), 1000 * (time.perf_counter() - start)
 
 
 def opening(lab: Lab) -> list[str]:
@@ -50,9 +55,10 @@ def main() -> None:
             quest = Quest.start(f"Question {number}", folder=folder)
             quest.store.append(*[Posted(role="agent", kind="progress", text="A step.")] * EVENTS)
         with running_server(project, project.parent) as server:
-            uncached = f"with no row cached: {listing(server):.0f} ms"
+            first, whole = listing(server)
+            rows = [row(f"The first rows of {QUESTS} quests never listed", first, "ms", f"all: {whole:.0f} ms", 1000)]
         with running_server(project, project.parent / "again") as server:
-            rows = [row(f"A new server's first list of {QUESTS} quests", listing(server), "ms", uncached, 1000)]
+            rows.append(row(f"A new server's first list of {QUESTS} quests", listing(server)[1], "ms", "", 1000))
             with browser_window() as context:
                 rows.append(opening(Lab(server, context)))
     print_table(rows)

@@ -37,7 +37,7 @@ class QuestsApp(ExtensionApp):
         os.environ[SERVER_MARK] = "1"
         root = Path(self.serverapp.root_dir).resolve()
         self._feed = Feed(root)
-        self._reviver = Reviver(self.serverapp.web_app.settings)
+        self._reviver = Reviver(self.serverapp.web_app.settings, self._feed.rows)
         self._bridge = Bridge(root)
         self.settings.update(ds_feed=self._feed, ds_bridge=self._bridge, ds_root=root)
 

@@ -1,10 +1,12 @@
 """Keeps the cards and panels that browsers are watching up to date."""
 
+import gc
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -34,12 +36,25 @@ class Watched:
     not_before: float = 0
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Opening a large quest makes so many lasting objects that the collector would walk all of Jupyter's heap."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class Feed(Ticker):
     def __init__(self, root: Path) -> None:
         super().__init__()
         self._lock = threading.Lock()
         self._watched: dict[str, Watched] = {}
         self._quests = Quests(root)
+        self.rows = self._quests.rows
 
     def watch(self, ref: Ref, send: Send) -> None:
         with self._lock:
@@ -69,7 +84,8 @@ class Feed(Ticker):
                 watched.watchers.update(dict.fromkeys(behind, False) if due else {})
                 watched.watchers.update(dict.fromkeys(watchers, True) if due else {})
             if due:
-                self._update(watched, watchers)
+                with _collector_paused():
+                    self._update(watched, watchers)
         self._quests.keep_only({watched.subject.ref.quest for watched in everything})
         # This thread shares the interpreter with Jupyter's event loop, so it rests for as long as it has worked.
         return max(TICK, time.thread_time() - began) if everything else None

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from ds_jupyter.jobs import lifecycle
 from ds_jupyter.journal import index, moves
 from ds_jupyter.journal.replay_policy import skipped_in_replay
 from ds_jupyter.runtime.wake import wake, wake_notifier
+from ds_jupyter.server.row_cache import RowCache
 from ds_jupyter.server.ticker import Ticker
 
 TICK, INDEX_SECONDS = 0.5, 2
@@ -23,9 +25,9 @@ _log = logging.getLogger(__name__)
 
 
 class Reviver(Ticker):
-    def __init__(self, settings: dict[str, Any]) -> None:
+    def __init__(self, settings: dict[str, Any], rows: RowCache | None = None) -> None:
         super().__init__()
-        self._settings = settings
+        self._settings, self._rows = settings, rows
         self._known: list[Path] = []
         self._listed_at = 0.0
         self._lost: list[index.Listing] = []
@@ -51,8 +53,11 @@ class Reviver(Ticker):
             except (DsError, OSError) as error:
                 if self._resting.get(root, ()) != marks:
                     _log.warning("Quest %s is left alone until its files change: %s", root, error)
-            self._busy.pop(root, None)
-            self._resting[root] = marks
+            store, self._resting[root] = self._busy.pop(root, None), marks
+            # While it is open, so that the first page need not open it again.
+            with suppress(DsError, OSError):
+                if store and self._rows and not self._rows.current(root):
+                    self._rows.read(store)
         return TICK
 
     def _follow_moves(self) -> None:

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Protocol
 
 from ds_jupyter.agent.state.quest import Store
-from ds_jupyter.errors import DsError, NotFound
+from ds_jupyter.errors import NotFound
 from ds_jupyter.journal import index
-from ds_jupyter.server import row_cache
+from ds_jupyter.server.quest_list import QuestList
+from ds_jupyter.server.row_cache import RowCache
 from ds_jupyter.views import cards, panels, places
 from ds_jupyter.views.html import as_html
 from ds_jupyter.views.protocol import (
@@ -17,7 +18,6 @@ from ds_jupyter.views.protocol import (
     MailboxUpdate,
     PanelMissing,
     PanelRef,
-    QuestRow,
     TreeUpdate,
 )
 from ds_jupyter.views.text import as_text
@@ -30,7 +30,7 @@ class Quests:
     """The quests that are being watched, each opened once."""
 
     def __init__(self, root: Path) -> None:
-        self.root = root
+        self.root, self.rows = root, RowCache(root)
         self._stores: dict[str, Store] = {}
 
     def store(self, uid: str) -> Store:
@@ -40,6 +40,11 @@ class Quests:
             except NotFound:
                 raise NotFound("Its quest is not known on this server. If it has moved, `%ds open` it.") from None
         return self._stores[uid]
+
+    def store_at(self, folder: Path) -> Store:
+        """The store that is being watched there, or a new one that is not kept."""
+        watched = self._stores.get(index.uid_at(folder) or "")
+        return watched if watched and watched.folder.root == folder else Store(folder)
 
     def forget(self, uid: str) -> None:
         self._stores.pop(uid, None)
@@ -126,41 +131,14 @@ class PanelSubject:
 
 
 class ListSubject(PanelSubject):
-    """A quest at rest is not kept open: its row stands until its journal or the user's mark changes."""
-
     def __init__(self, ref: PanelRef, quests: Quests) -> None:
         super().__init__(ref, quests)
         self._listed_at = 0.0
-        self._rows: row_cache.Rows = {}
-        self._cached: row_cache.Rows = {}
-        self._open: dict[Path, Store] = {}
+        self._list = QuestList(quests.root, quests.rows, quests.store_at)
 
     def _build(self) -> MailboxUpdate | TreeUpdate | ListUpdate | None:
-        if self._update and time.monotonic() - self._listed_at < LIST_SECONDS:
+        if self._update and not self._list.pending and time.monotonic() - self._listed_at < LIST_SECONDS:
             return self._update
         self._listed_at = time.monotonic()
-        if not self._update:
-            self._rows = self._cached = row_cache.load()
-        self._rows = {folder: self._row(folder) for folder in index.known(self._quests.root)}
-        self._open = {folder: store for folder, store in self._open.items() if folder in self._rows}
-        resting = {f: kept for f, kept in self._rows.items() if f not in self._open and kept[1].status != "unreadable"}
-        if resting != self._cached:
-            row_cache.save(resting)
-            self._cached = resting
-        rows = {row.uid: row for _, row in self._rows.values()}.values()
-        return ListUpdate(ref=self.ref, quests=sorted(rows, key=lambda row: -row.changed_at))
-
-    def _row(self, folder: Path) -> tuple[str, QuestRow]:
-        known = self._rows.get(folder)
-        uid = known[1].uid if known else index.uid_at(folder) or folder.name
-        stamp = row_cache.stamp_of(folder, uid, self._quests.root)
-        if known and known[0] == stamp and folder not in self._open:
-            return known
-        try:
-            store = self._open.pop(folder, None) or Store(folder)
-            row = panels.row(store, self._quests.root)
-        except (DsError, OSError) as error:
-            return stamp, panels.unreadable_row(folder, uid, str(error))
-        if row.replay or row.status in ("running", "waiting"):
-            self._open[folder] = store
-        return stamp, row
+        self._list.refresh()
+        return ListUpdate(ref=self.ref, quests=self._list.rows, pending=self._list.pending)

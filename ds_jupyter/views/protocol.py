@@ -78,6 +78,7 @@ class ListUpdate(Wire):
     type: Literal["list"] = "list"
     ref: PanelRef
     quests: list[QuestRow]
+    pending: int = Field(description="How many more are still being read")
 
 
 class Choice(Wire):

@@ -519,6 +519,8 @@ export interface ListUpdate {
   type: "list";
   ref: PanelRef;
   quests: QuestRow[];
+  /** How many more are still being read */
+  pending: number;
 }
 
 export function readListUpdate(value: unknown, depth = 0): ListUpdate {
@@ -526,6 +528,7 @@ export function readListUpdate(value: unknown, depth = 0): ListUpdate {
     type: read.orElse(read.oneOf("list"), "list"),
     ref: readPanelRef,
     quests: read.list(readQuestRow),
+    pending: read.number,
   })(value, depth);
 }
 

@@ -12,14 +12,15 @@ export class Copilots {
   constructor(private readonly quests: Quests) {}
 
   /** A request must not restart a quest that is over, nor reach one that works by itself or for another notebook. */
-  of(path: string, place: Place, shown: QuestRow | undefined): Promise<string> {
+  async of(path: string, place: Place, shown: QuestRow | undefined): Promise<string> {
+    await this.quests.settled();
     const goal = `Help with ${PathExt.basename(path)}`;
     const isFree = (row: QuestRow) =>
-      row.project === place.folder && row.notebooks.length === 0 && (row === shown || row.title === goal);
+      row.project === place.folder && row.notebooks.length === 0 && (row.uid === shown?.uid || row.title === goal);
     const open = (this.quests.list.get().update?.quests ?? []).filter(isOpenCopilot);
     const fitting = open.filter(row => row.notebooks.includes(path) || isFree(row));
-    const found = fitting.find(row => row === shown) ?? fitting[0];
-    return found ? Promise.resolve(found.uid) : (this.starting.get(path) ?? this.start(path, goal, place));
+    const found = fitting.find(row => row.uid === shown?.uid) ?? fitting[0];
+    return found?.uid ?? this.starting.get(path) ?? this.start(path, goal, place);
   }
 
   private start(path: string, goal: string, place: Place): Promise<string> {

@@ -32,15 +32,12 @@ export class Quests {
 
   /** Resolves once the list has a quest that was just started. */
   listed(uid: string): Promise<void> {
-    return new Promise(resolve => {
-      const check = () => {
-        if (!this.row(uid)) return;
-        unsubscribe();
-        resolve();
-      };
-      const unsubscribe = this.list.subscribe(check);
-      check();
-    });
+    return this.until(() => this.row(uid) !== undefined);
+  }
+
+  /** Resolves once the server is no longer in the middle of reading the list. */
+  settled(): Promise<void> {
+    return this.until(() => !this.list.get().update?.pending || this.list.get().problem !== '');
   }
 
   draft(uid: string): Draft {
@@ -63,6 +60,18 @@ export class Quests {
     if (row && (row.replay || seq <= row.seen)) return;
     if (!this.visitTo(uid)) this.visits.set(uid, { since: row?.seen ?? 0, began: Date.now() });
     await this.connection.api.markSeen(uid, { seq });
+  }
+
+  private until(holds: () => boolean): Promise<void> {
+    return new Promise(resolve => {
+      const check = () => {
+        if (!holds()) return;
+        unsubscribe();
+        resolve();
+      };
+      const unsubscribe = this.list.subscribe(check);
+      check();
+    });
   }
 
   private visitTo(uid: string): Visit | undefined {

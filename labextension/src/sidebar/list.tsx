@@ -21,6 +21,7 @@ export function QuestList({ sidebar }: { sidebar: Sidebar }): React.ReactElement
   const startNew = () => sidebar.page.set({ name: 'new' });
   const search = useValue(sidebar.search);
   const all = update?.quests ?? [];
+  const isWhole = update?.pending === 0;
   const found = matching(all, search);
   const archived = found.filter(row => row.archived);
   const list = (label: string, rows: QuestRow[], withFolder: boolean) => (
@@ -69,7 +70,12 @@ export function QuestList({ sidebar }: { sidebar: Sidebar }): React.ReactElement
               {list('Archived', archived, true)}
             </Fold>
           ))}
-        {all.length > 0 && found.length === 0 && (
+        {update && !isWhole && (
+          <div className="ds-Padded">
+            <Muted text={`Reading ${update.pending} more…`} />
+          </div>
+        )}
+        {isWhole && all.length > 0 && found.length === 0 && (
           <div className="ds-Padded">
             <Muted text="No quest matches." />
           </div>
@@ -91,7 +97,7 @@ export function QuestList({ sidebar }: { sidebar: Sidebar }): React.ReactElement
             <SetupForm sidebar={sidebar} setup={setup} />
           </div>
         )}
-        {update && !all.some(row => !row.replay && row.id !== 'scratch') && (
+        {isWhole && !all.some(row => !row.replay && row.id !== 'scratch') && (
           <div className="ds-Padded ds-Stack">
             <h3>Try a task</h3>
             <Tasks sidebar={sidebar} />
