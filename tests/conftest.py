@@ -9,6 +9,7 @@ import pytest
 
 from ds_jupyter import Quest
 from ds_jupyter.core import secrets
+from ds_jupyter.core.settings import change_setting
 from tests.support import parts, processes
 from tests.support.model import ScriptedModel
 from tests.support.waiting import Gate
@@ -71,6 +72,14 @@ def model():
     scripted = ScriptedModel()
     yield scripted
     scripted.close()
+
+
+@pytest.fixture
+def shared(tmp_path):
+    """A folder that runs write for real, so that they can leave marks for each other and for the test."""
+    (path := tmp_path / "shared").mkdir()
+    change_setting("sandbox_writable", str(path))
+    return path
 
 
 @pytest.fixture

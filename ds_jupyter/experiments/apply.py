@@ -65,7 +65,7 @@ def _apply(store: Store, name: str | None, dry_run: bool) -> Report:
                 f"Undo them, or merge by hand from `ds diff {version.id} --whole`."
             )
         notes = [f"You have changed {listed(planned.conflicts)} since, and that stays."] if planned.conflicts else []
-        notes += _what_still_differs(version, folder, planned.clean)
+        notes += _what_still_differs(store, version, folder, planned.clean)
         replaced, written = _sides(snapshots, folder, planned.clean)
         files = list(planned.clean)
         if files and not dry_run:
@@ -162,7 +162,7 @@ def _is_recorded(store: Store, path: str, current: Blob | None) -> bool:
     return current is not None and any(files.get(path) == current for both in (applied, measured) for files in both)
 
 
-def _what_still_differs(version: Version, folder: UsersFolder, planned: merge.Changes) -> list[str]:
+def _what_still_differs(store: Store, version: Version, folder: UsersFolder, planned: merge.Changes) -> list[str]:
     def differs(path: str) -> bool:
         content = planned[path] if path in planned else folder.read(path)
         return content is None or merge.blob_of(content) != version.snapshot.files[path]
@@ -172,6 +172,10 @@ def _what_still_differs(version: Version, folder: UsersFolder, planned: merge.Ch
     )
     other = [path for path in code if version.views and version.may_have_read(path) and differs(path)]
     notes = [f"Your {listed(other)} has other changes too, with which {version.id} was not measured."] if other else []
+    snapshots, files = Snapshots(store.folder), version.snapshot.files
+    used = {path: blob for path, blob in files.items() if version.views and version.may_have_read(path)}
+    if stale := [p for p, each in snapshots.contents(used).items() if kinds.is_compiled(each.data) and differs(p)]:
+        notes.append(f"Your {listed(stale)} is not the one that {version.id} was measured with. Build it again.")
     if large := version.snapshot.layout.own:
         notes.append(f"Large files that the agent made stay in the quest's .ds/worktrees: {listed(large)}.")
     return notes

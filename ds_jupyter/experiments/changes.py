@@ -99,7 +99,16 @@ def paths_of(store: Store, version: Version, before: Snapshot | None, after: Sna
         is_tidied = path in ignored and path not in after.files and not kinds.is_source(path)
         return not (path in outputs or is_within(path, held_out) or is_unread or is_tidied)
 
-    return list(filter(counts, merge.changed(before, after)))
+    paths = list(filter(counts, merge.changed(before, after)))
+    built = _built(store, before, after, paths) if any(map(kinds.is_source, paths)) else set()
+    return [path for path in paths if path not in built]
+
+
+def _built(store: Store, before: Snapshot | None, after: Snapshot, paths: list[str]) -> set[str]:
+    """Compiled files. Applied, one would be newer than a source that it does not match, and never be built again."""
+    files = (before.files if before else {}) | after.files
+    contents = Snapshots(store.folder).contents({path: files[path] for path in paths})
+    return {path for path, content in contents.items() if kinds.is_compiled(content.data)}
 
 
 def diff(store: Store, name: str | None, *, whole: bool = False, code_only: bool = False) -> tuple[str, str]:

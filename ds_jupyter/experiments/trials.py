@@ -16,7 +16,7 @@ from ds_jupyter.jobs.events import Resources
 from ds_jupyter.jobs.executors import executor_for
 from ds_jupyter.workspace import kinds, merge, workspaces
 from ds_jupyter.workspace.isolation.outputs import overlaps
-from ds_jupyter.workspace.project import Project, is_outside
+from ds_jupyter.workspace.project import Project
 from ds_jupyter.workspace.snapshots import Snapshot, Snapshots, Unsaved
 from ds_jupyter.workspace.workspaces import Workspace
 
@@ -178,12 +178,12 @@ def _changed_variables(store: Store, parent: Trial | Contract, origin: Origin, c
 def _paths_in(code: Code, given: Sequence[str], *, must_exist: bool) -> list[str]:
     names = [code.project.name_of(path) for path in ([given] if isinstance(given, str) else given)]
     for name in names:
-        if is_outside(name) or name == ".":
-            raise DsError(f"{name} cannot be an input or an output. Name a file or a folder inside the project.")
+        if code.project.root.is_relative_to((code.project.root / name).resolve()):
+            raise DsError(f"{name} cannot be an input or an output, since it holds the whole project.")
         is_listed = any(overlaps(name, path) for path in (*code.snapshot.files, *code.snapshot.layout.own))
         if must_exist and not is_listed and not (code.project.root / name).exists():
             raise DsError(f"There is no {name} in {code.project.root} for the runs to start with.")
-    return names
+    return [code.project.name_in_view(name) for name in names]
 
 
 def _honours_smoke(store: Store, snapshot: Snapshot, command: str) -> bool:

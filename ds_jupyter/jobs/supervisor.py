@@ -17,6 +17,7 @@ from ds_jupyter.core.files import is_in_trash
 from ds_jupyter.jobs import processes, slots
 from ds_jupyter.jobs.folder import JobFolder, note_text, read_note, write_note
 from ds_jupyter.jobs.logs.keeper import LogKeeper
+from ds_jupyter.jobs.moves import Moves
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,13 +32,18 @@ if TYPE_CHECKING:
         def confine(self) -> None:
             """Called in the job's own process, just before the command replaces it."""
 
+        def tend(self) -> None:
+            """Called every `TEND_SECONDS` while the job runs."""
+
         def leave(self) -> None:
             """Called once nothing of the job is running."""
 
 
 MASK, UNMASK = "DS_JOB_MASK", "DS_JOB_UNMASK"
+NOT_STARTED = "The job could not start: "
 TICK = 0.05
 PULSE_SECONDS = 2.0
+TEND_SECONDS = 0.5
 # How long the helpers of a finished job, such as `tee` or a log uploader, get to finish by themselves.
 LINGER_SECONDS = 2.0
 # After a kill from outside, its workers get only this long, so that the news is prompt.
@@ -56,6 +62,7 @@ class Supervisor:
         self.code: int | None = None
         self.stop_reason: str | None = None
         self.began_in_trash = is_in_trash(Path.cwd())
+        self.moves = Moves(folder)
         self.signalled = False
         self.has_children = True
         self.adopts = False
@@ -77,6 +84,7 @@ class Supervisor:
             self._watch()
             self._clear_up()
             self._leave()
+            self.moves.finish()
         return self._record() if self.folder.spec.exists() else 1
 
     def _queue(self) -> bool:
@@ -111,6 +119,7 @@ class Supervisor:
 
     def _start(self) -> bool:
         known = json.loads(os.environ.pop(UNMASK, "{}"))
+        self.spec = self.moves.catch_up(self.spec)
         argv, cwd = [_unmask(word, os.environ | known) for word in self.spec["argv"]], self.spec["cwd"]
         variables = os.environ | self.spec["search"] | {processes.MARK: self.spec["ticket"]}
         if around := self.spec.get("surroundings"):
@@ -118,7 +127,7 @@ class Supervisor:
             try:
                 argv, cwd = surroundings.enter(argv, variables)
             except OSError as error:
-                self._fail(f"The job could not start: {error}", 127)
+                self._fail(f"{NOT_STARTED}{error}", 127)
                 return False
             self.surroundings = surroundings
         self.adopts = processes.adopt_orphans()
@@ -157,14 +166,14 @@ class Supervisor:
             os.chdir(cwd)
             os.execvpe(argv[0], argv, variables)
         except (OSError, ValueError) as error:
-            os.write(2, f"The job could not start: {error}\n".encode(errors="replace"))
+            os.write(2, f"{NOT_STARTED}{error}\n".encode(errors="replace"))
         finally:
             os._exit(127)
 
     def _watch(self) -> None:
         deadline = time.monotonic() + (self.spec["timeout"] or float("inf"))
         # Short ticks at first, so that the first line shows at once.
-        tick = 0.001
+        tick, tended_at = 0.001, time.monotonic()
         while not self.stop_reason:
             self._sleep(0 if self._keep_log() else tick)
             tick = min(tick * 1.3, TICK)
@@ -178,6 +187,11 @@ class Supervisor:
                 self.stop_reason = self.stop_reason or "log_limit"
             if self._pulse_due():
                 self._measure()
+            if not self.stop_reason:
+                self.moves.forward()
+            if self.surroundings and time.monotonic() - tended_at >= TEND_SECONDS:
+                self.surroundings.tend()
+                tended_at = time.monotonic()
 
     def _clear_up(self) -> None:
         """Leave nothing running, so that the log and the outputs are final when the ending is recorded."""

@@ -1,4 +1,4 @@
-"""Kinds of file, by name. They decide what may be shown and exported, and never what a run sees."""
+"""Kinds of file. They decide what may be shown and exported, and never what a run sees."""
 
 import os
 
@@ -17,6 +17,12 @@ _WRITTEN_BY_HAND = PROGRAMS_AND_SETTINGS | {NOTEBOOK, ".j2", ".md", ".rst", ".te
 _SETTINGS_OR_DATA = frozenset({".json", ".txt", ".xml", ""})
 _DATA_FOLDERS = frozenset({"data", "dataset", "datasets"})
 _MAX_SETTINGS_SIZE = 100_000
+# How ELF, an archive of objects, and the three kinds of Mach-O begin.
+_COMPILED = (b"\x7fELF", b"!<arch>\n", b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+
+
+def is_compiled(content: bytes) -> bool:
+    return content.startswith(_COMPILED)
 
 
 def suffix(path: str) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from ds_jupyter.errors import DsError
+from ds_jupyter.workspace.isolation.names import Names
 
 MARK = ".dsroot"
 # The nearest folder with a mark of the first kind, or failing that of the next.
@@ -46,6 +47,11 @@ class Project:
         path = Path(os.path.normpath(self.folder / Path(given).expanduser()))
         is_near = path.is_relative_to(self.root) or (given.startswith("../") and path.is_relative_to(self.root.parent))
         return os.path.relpath(path, self.root) if is_near else str(path)
+
+    def name_in_view(self, name: str) -> str:
+        """What a run's view calls a path that `name_of` gave."""
+        names = Names(str(self.root), os.path.realpath(Path.home()))
+        return names.of(os.path.realpath(self.root / name)) if is_outside(name) else name
 
     def require_bounded(self) -> None:
         if is_too_wide(self.root):

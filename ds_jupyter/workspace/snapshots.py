@@ -19,7 +19,7 @@ from ds_jupyter.errors import DsError
 from ds_jupyter.workspace import credentials, kinds
 from ds_jupyter.workspace.git import FILE, LINK, PROGRAM, Blob, Repository
 from ds_jupyter.workspace.ignore import IgnoreRules
-from ds_jupyter.workspace.isolation.base import inside
+from ds_jupyter.workspace.isolation.names import inside
 from ds_jupyter.workspace.isolation.outputs import is_within
 from ds_jupyter.workspace.notebooks import cells
 from ds_jupyter.workspace.survey import Survey, survey

@@ -14,8 +14,8 @@ from ds_jupyter.jobs.environment import Environment
 from ds_jupyter.jobs.events import JobCreated
 from ds_jupyter.jobs.folder import JobFolder, read_note
 from ds_jupyter.jobs.launch import Setting, launch
-from ds_jupyter.workspace import credentials, sandbox, workspaces
-from ds_jupyter.workspace.isolation import view
+from ds_jupyter.workspace import credentials, open_folders, sandbox, workspaces
+from ds_jupyter.workspace.isolation import temporary, view
 from ds_jupyter.workspace.isolation.layer import remove
 from ds_jupyter.workspace.isolation.plan import Observed, Plan, names_in
 from ds_jupyter.workspace.project import Project, is_outside
@@ -63,12 +63,14 @@ def start(store: Store, job: JobCreated, scene: Scene, environment: Environment,
     if not scene.project.root.is_dir():
         raise DsError(f"The project's folder, {scene.project.root}, is gone. Put it back, with the data that it held.")
     with _stage(store) as stage:
-        plan = _plan(store, job, scene, stage)
+        plan = _plan(store, job, scene, stage, open_folders.users_home(environment.variables))
 
         def surround(folder: JobFolder, variables: dict[str, str]) -> dict[str, object]:
             (stage / "job").write_text(folder.root.name)
             variables.pop("PYTHONPYCACHEPREFIX", None)
             _expose(store, plan, job, scene, folder, variables, environment, layered=layered)
+            if plan.is_measured and not job.sandboxed:
+                plan.open = open_folders.for_run(plan.project, environment.python, variables)
             return {"module": view.__name__, "name": view.View.__name__, "arguments": asdict(plan)}
 
         cwd = Path(plan.tree, plan.subfolder)
@@ -91,7 +93,7 @@ def isolation_here(root: Path) -> tuple[str, str]:
     return name, "; ".join(filter(None, [isolation.about, why]))
 
 
-def _plan(store: Store, job: JobCreated, scene: Scene, stage: Path) -> Plan:
+def _plan(store: Store, job: JobCreated, scene: Scene, stage: Path, home: str) -> Plan:
     root, layout, settings = scene.project.root, scene.layout, load_settings()
     held_out = [name for name in workspaces.held_out_names(store.state) if not is_outside(name)]
     is_guarded = job.sandboxed or job.author == "agent"
@@ -109,11 +111,13 @@ def _plan(store: Store, job: JobCreated, scene: Scene, stage: Path) -> Plan:
         tools=layout.tools,
         own={path: str(workspaces.tree_of(store, name).resolve()) for path, name in layout.own.items()},
         outputs=list(scene.outputs),
-        inputs=list(scene.inputs),
+        inputs=[scene.project.name_in_view(name) for name in scene.inputs],
+        home=home,
         unpinned=list(scene.unpinned),
         unkept=layout.credentials,
         workspace=str(scene.workspace.resolve()) if scene.workspace and scene.keeps_writes else None,
         is_measured=scene.workspace is None,
+        entrusted=open_folders.chosen(),
     )
     scene.fill(Path(plan.tree), [*left_out, *held_out])
     if scene.give:
@@ -186,4 +190,4 @@ def sweep(store: Store) -> None:
             if (stage / "lock").exists() and not is_locked(stage / "lock"):
                 job = (stage / "job").read_text() if (stage / "job").exists() else None
                 if job not in store.state.active_jobs:
-                    remove(str(stage))
+                    temporary.remove_stage(str(stage))

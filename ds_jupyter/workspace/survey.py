@@ -12,7 +12,7 @@ from pathlib import Path
 from ds_jupyter.errors import DsError
 from ds_jupyter.workspace import credentials, kinds
 from ds_jupyter.workspace.ignore import IgnoreRules
-from ds_jupyter.workspace.isolation.base import inside
+from ds_jupyter.workspace.isolation.names import inside
 from ds_jupyter.workspace.isolation.outputs import is_within, lineage
 
 FILE_LIMIT, MAX_FILES = 1 << 20, 50_000

@@ -147,8 +147,8 @@ def test_wall_seconds_is_measured_by_the_runtime_with_one_run_at_a_time(project,
     assert quest.verify() == []
 
 
-def test_a_killed_run_is_made_again_a_bounded_number_of_times_and_a_crash_is_not(project, quest, base, tmp_path):
-    once = experiment(quest, "once", f"mkdir '{tmp_path}/mark' 2>/dev/null && kill -9 $$; python train.py", seeds=1)
+def test_a_killed_run_is_made_again_a_bounded_number_of_times_and_a_crash_is_not(project, quest, base, shared):
+    once = experiment(quest, "once", f"mkdir '{shared}/mark' 2>/dev/null && kill -9 $$; python train.py", seeds=1)
     assert once.metrics and "ended from outside" in once.set_aside_because[0]
     edit(project, A=0.3)
     third = experiment(quest, "third", "test $DS_SEED = 3 && sleep 3 && kill -9 $$; python train.py", seeds=3)

@@ -98,8 +98,8 @@ def test_a_stopped_trial_is_disclosed_as_failed(measured, gate):
     assert measured.verify() == []
 
 
-def test_a_worker_killed_in_mid_trial_runs_nothing_twice(measured, gate, tmp_path):
-    tally = tmp_path / "tally"
+def test_a_worker_killed_in_mid_trial_runs_nothing_twice(measured, gate, shared):
+    tally = shared / "tally"
     hold = f"if [ $DS_SEED -ge 3 ]; then {gate.shell}; fi"
     trial = measured.experiment("steady", f"echo $DS_SEED >> '{tally}'; {hold}; python train.py 0.2")
     until(lambda: tally.exists() and len(tally.read_text().split()) == 4, "the later seeds to start")

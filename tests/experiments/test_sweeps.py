@@ -83,8 +83,8 @@ def test_a_sweep_with_no_winner_says_why_and_the_agent_tries_again_within_its_bu
     assert tuned.verify() == []
 
 
-def test_it_goes_on_after_its_worker_and_a_run_are_killed_and_stops_when_told(tuned, tmp_path):
-    marker = shlex.quote(str(tmp_path / "killed"))
+def test_it_goes_on_after_its_worker_and_a_run_are_killed_and_stops_when_told(tuned, shared):
+    marker = shlex.quote(str(shared / "killed"))
     command = f"[ {{g}} = 2 ] && mkdir {marker} && kill -9 $$; sh train.sh {{g}}"
     sweep = tuned.sweep("gain", command, params={"g": [-1, 1, 2, -2, 3]}, parallel=2)
     until(lambda: len(sweep.settings()) >= 2)

@@ -37,6 +37,8 @@ def survive(project, scratch, model, kills, seed=0):
     """Returns what went wrong, and how many of each kind of process were killed."""
     chance, tally, killed = random.Random(seed), scratch / "tally.log", Counter()
     change_setting("sandbox", "false")
+    tally.touch()
+    change_setting("sandbox_writable", str(tally))
     model.script(*[_answer(f"'{tally}'")] * (50 * kills))
     quest = Quest.start("Follow orders", id="q", approve="auto", **model.options)
     quest.baseline(SCORE.format(tally=f"'{tally}'", score=0), metrics="score:max", deterministic=True)

@@ -175,3 +175,19 @@ def test_undo_removes_the_folders_that_apply_made_and_no_other(project, quest, u
     assert len(quest.apply()) == 2
     quest.apply(undo=True)
     assert users_files() == before
+
+
+def test_a_program_that_was_built_by_hand_is_no_part_of_a_change(project, quest):
+    def build(value):
+        tasks.write(project, {"main.c": f"int rate = {value};\n"})
+        (project / "main").write_bytes(b"\x7fELF\0%d" % value)
+
+    scores.write(project, train="SCORE = int(open('main', 'rb').read()[5:])")
+    build(1)
+    baseline(quest)
+    build(2)
+    experiment(quest)
+    build(1)
+    report = quest.apply("idea", dry_run=True)
+    assert quest.apply("idea") == report == ["main.c"] and "a/main " not in quest.diff("idea")
+    assert (project / "main").read_bytes().endswith(b"1")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from pathlib import Path
 
 from ds_jupyter.core.text import shorten
@@ -28,6 +29,7 @@ from ds_jupyter.jobs.lifecycle import folder_of
 from ds_jupyter.jobs.logs.reader import Log
 from ds_jupyter.jobs.progress.model import Progress
 from ds_jupyter.jobs.status import describe, outcome
+from ds_jupyter.jobs.supervisor import NOT_STARTED
 from ds_jupyter.workspace import hashing, staging, workspaces
 from ds_jupyter.workspace.isolation.outputs import distinct
 
@@ -43,7 +45,7 @@ def make_receipt(store: Store, run: Run, ending: JobEnded, scoring: JobEnded | N
     scorer = folder_of(store, scoring.id) if scoring else None
     guarded = contract.protected | (contract.held_out_files if run.phase == "held_out" else {})
     views = list(filter(None, (staging.observed(job) for job in (folder, scorer) if job)))
-    altered = protection.touched(guarded, [path for view in views for path in view.altered])
+    altered = _altered(store, contract, guarded, [path for view in views for path in view.altered])
     seconds = views[0].seconds if views else None
     if trial.question:
         reading.gather(folder)
@@ -66,12 +68,15 @@ def make_receipt(store: Store, run: Run, ending: JobEnded, scoring: JobEnded | N
         candidate_paths=_candidate_paths(store, trial, scorer)[:MAX_PATHS] if scorer else [],
         tampered=sorted({*altered, *protection.changed_data(store, contract, guarded)}),
     )
+    was_moved = any(view.was_moved for view in views)
     if problem := next((view.problem for view in views if view.problem), None):
-        return receipt.model_copy(update={"problem": problem.rstrip("."), "failure_mode": "environment"})
+        changes: dict[str, object] = {"problem": problem.rstrip("."), "failure_mode": "environment"}
+        return receipt.model_copy(update=changes | {"interrupted": was_moved})
     for job, who in ((ending, "it"), (scoring, "the evaluator")):
         if job and job.status != "completed":
             problem, mode = _problem(folder_of(store, job.id), job, who, describe(store, job.id)[0].progress)
-            changes = {"problem": problem, "failure_mode": mode, "interrupted": retries.is_interrupted(job)}
+            is_interrupted = retries.is_interrupted(job) or (was_moved and job.status == "failed")
+            changes = {"problem": problem, "failure_mode": mode, "interrupted": is_interrupted}
             return receipt.model_copy(update=changes)
     if run.phase == "check":
         return receipt
@@ -80,6 +85,13 @@ def make_receipt(store: Store, run: Run, ending: JobEnded, scoring: JobEnded | N
     if contract.evaluator and not scorer:
         return receipt.model_copy(update={"problem": NOT_NEEDED})
     return with_scores(store, receipt, contract, _baseline_readings(store, trial, receipt))
+
+
+def _altered(store: Store, contract: Contract, guarded: Collection[str], paths: list[str]) -> list[str]:
+    if not guarded or not paths:
+        return []
+    project = workspaces.project_of(store, contract)
+    return [name for name in guarded if protection.touched([project.name_in_view(name)], paths)]
 
 
 def _few(paths: list[str]) -> list[str]:
@@ -170,6 +182,8 @@ def _problem(folder: JobFolder, ending: JobEnded, who: str, progress: Progress |
         lines = [line.strip() for line in reversed(log.screen(length=4096))]
     # Through a pipe, a buffered metric line comes out after the traceback.
     last = next((line for line in lines if line and not line.startswith("__DS_")), "")
+    if last.startswith(NOT_STARTED) and ending.exit_code == 127:
+        return f"{who} could not start: {shorten(last.removeprefix(NOT_STARTED), 1000)}", "environment"
     cell = progress.desc if progress and progress.unit == "cells" else None
     where = f" in {cell}" if cell and cell not in last else ""
     problem = f"{who} ended as {outcome(ending)}{where}" + (

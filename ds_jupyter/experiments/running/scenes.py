@@ -15,6 +15,7 @@ from ds_jupyter.experiments.records import Contract, Receipt, Run, Trial
 from ds_jupyter.experiments.state import State, Store, TrialRecord, baseline_id
 from ds_jupyter.jobs.folder import JobFolder
 from ds_jupyter.workspace import hashing, kinds, merge, staging, workspaces
+from ds_jupyter.workspace.isolation.names import is_external
 from ds_jupyter.workspace.isolation.outputs import Outputs, distinct, is_within
 from ds_jupyter.workspace.isolation.plan import Observed
 from ds_jupyter.workspace.snapshots import Snapshot, Snapshots
@@ -133,11 +134,13 @@ def of_evaluator(store: Store, run: Run, scored: JobFolder) -> Scene:
 
     baseline = state.trials.get(baseline_id(trial.contract))
     usual = outputs_of(state, baseline.trial if baseline else trial, state.trials[run.trial])
+    usual = Outputs(usual.written, map(workspaces.project_of(store, contract).name_in_view, usual.inputs))
     just_written = Outputs((staging.observed(scored) or Observed()).wrote, usual.inputs)
     is_trusted = baseline is None or baseline.id == trial.id or not any(r.isolation for r in baseline.receipts.values())
 
     def is_result(path: str) -> bool:
-        is_new = runs_candidate and path not in original.files and not is_within(path, original.shared)
+        is_known = path in original.files or is_within(path, original.shared) or is_external(path)
+        is_new = runs_candidate and not is_known
         return path in usual or (path in just_written and (is_new or (is_trusted and not kinds.is_source(path))))
 
     results = [path for path in files_in(scored.files) if is_result(path)]

@@ -1,7 +1,8 @@
 """Keeps a Python job inside its private tree, on hosts where no overlay does that.
 
 `sitecustomize` loads this, so any Python from 3.8 on may run it. It sends imports of the project to the tree, gives
-the job a file of its own where it writes through a link to the user's data, and refuses the user's other files.
+the job a file of its own where it writes through a link to the user's data or to a folder beside the project, and
+refuses the user's other files.
 """
 
 from __future__ import annotations
@@ -31,6 +32,11 @@ class PrivateTree:
         self.tree: str = rules["tree"]
         self.project: str = rules["project"]
         self.rules = rules
+        # The folders that a link is made private in, the innermost first.
+        self.tops: list[str] = [self.tree, *rules["around"]]
+        self.sources: list[str] = [*rules["sources"], *rules["around"].values()]
+        # What it may write outside the project.
+        self.free: list[str] = [*(rules["free"] or ["/"]), *rules["open"]]
         self.shared = [os.path.join(self.project, path) for path in rules["shared"]]
         self.absent = [os.path.join(self.project, path) for path in rules["absent"]]
 
@@ -54,6 +60,8 @@ class PrivateTree:
     def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and isinstance(arguments[0], (str, bytes, os.PathLike)):
             self.check(arguments[0], writes=bool(arguments[2] & _WRITES), keeps=not arguments[2] & os.O_TRUNC)
+        elif event == "os.truncate" and not isinstance(arguments[0], int):
+            self.check(arguments[0], writes=True)
         elif event in _CHANGES and arguments[-1] in (None, -1):
             for position in _CHANGES[event]:
                 self.check(arguments[position], writes=True, last=event == "shutil.rmtree", making=event == "os.mkdir")
@@ -62,19 +70,31 @@ class PrivateTree:
         self, given: Any, *, writes: bool, keeps: bool = True, last: bool | None = None, making: bool = False
     ) -> None:
         path = os.path.abspath(os.fsdecode(given))
-        if "__pycache__" in path:
+        if "__pycache__" in path or (making and os.path.exists(path)):
             return
-        if _inside(path, [self.tree]):
-            if writes and not (making and os.path.exists(path)):
-                self.make_private(path, keeps, last is not False)
-        elif self.moved(path) != path and not (making and os.path.exists(path)) and (writes or self.is_other(path)):
-            why = (
+        if top := next((top for top in self.tops if _inside(path, [top])), None):
+            if writes:
+                self.make_private(top, path, keeps, last is not False)
+        elif self.moved(path) != path and (writes or self.is_other(path)):
+            self.refuse(
                 f"it used {path[len(self.project) + 1 :]} by its absolute path, which leads to your own file, and "
-                "this host cannot redirect that. Use a relative path"
+                "this host cannot redirect that. Use a relative path",
+                path,
             )
-            with open(self.rules["refusals"], "a") as file:
-                file.write(why + "\n")
-            raise PermissionError(errno.EACCES, f"ds_jupyter: {why}", path)
+        if writes and not _inside(path, ["/dev", "/proc"]):
+            folder, name = os.path.split(path)
+            real = os.path.join(os.path.realpath(folder), name) if last is False else os.path.realpath(path)
+            if self.is_closed(real):
+                self.refuse(self.rules["advice"].replace("{}", real), path)
+
+    def is_closed(self, path: str) -> bool:
+        """A library that cannot make its hidden folder in the home folder often does without, so that is left to it."""
+        return not _inside(path, [*self.free, self.tree]) and not path.startswith(self.rules["home"] + "/.")
+
+    def refuse(self, why: str, path: str) -> None:
+        with open(self.rules["refusals"], "a", errors="replace") as file:
+            file.write(why + "\n")
+        raise PermissionError(errno.EACCES, f"ds_jupyter: {why}", path)
 
     def is_other(self, path: str) -> bool:
         """Whether reading the user's file would give something else than reading the tree's."""
@@ -85,16 +105,14 @@ class PrivateTree:
         theirs, ours = os.stat(path), os.stat(self.moved(path))
         return (theirs.st_size, theirs.st_mtime_ns) != (ours.st_size, ours.st_mtime_ns)
 
-    def make_private(self, path: str, keeps: bool, last: bool) -> None:
+    def make_private(self, top: str, path: str, keeps: bool, last: bool) -> None:
         """Replace each link to the user's data on the way to `path`: a folder by one of links, a file by a copy."""
-        place = self.tree
-        names = path[len(self.tree) + 1 :].split("/")
+        place = top
+        names = path[len(top) + 1 :].split("/")
         for name in names if last else names[:-1]:
             place = os.path.join(place, name)
             source = os.readlink(place) if os.path.islink(place) else ""
-            if not _inside(source, self.rules["sources"]) or (
-                self.tree != self.project and _inside(source, [self.tree])
-            ):
+            if not self.is_users(source):
                 continue
             draft = f"{place}.{os.getpid()}.part"
             if os.path.isdir(source):
@@ -107,6 +125,11 @@ class PrivateTree:
                 shutil.copyfile(source if keeps else os.devnull, draft)
             os.unlink(place)
             os.rename(draft, place)
+
+    def is_users(self, source: str) -> bool:
+        if self.tree != self.project and _inside(source, self.tops):
+            return False
+        return _inside(source, self.rules["sources"]) or (_inside(source, self.sources) and self.is_closed(source))
 
 
 def install(rules_file: str) -> None:

@@ -160,6 +160,8 @@ if __name__ == "sitecustomize":
         pace_output()
         if os.path.exists(os.environ.get("DS_JOB_TREE", "")) and hasattr(sys, "addaudithook"):
             __import__("ds_private_tree").install(os.environ["DS_JOB_TREE"])
+        if os.environ.get("DS_JOB_OPENED") and hasattr(sys, "addaudithook"):
+            __import__("ds_opened").install(*os.environ["DS_JOB_OPENED"].split("\n"))
         __import__("ds_imports").after_import({"rich.progress": __import__("ds_rich_bars").change_rich})
         if os.environ.get("DS_JOB_RESEED") and os.environ.get("DS_SEED", "").isdecimal():
             __import__("ds_reseed").install(int(os.environ["DS_SEED"]), os.environ["DS_JOB_RESEED"])

@@ -4,6 +4,7 @@ import os
 from typing import Protocol
 
 from ds_jupyter.workspace.isolation.layer import Layer
+from ds_jupyter.workspace.isolation.names import inside
 from ds_jupyter.workspace.isolation.plan import Plan
 
 
@@ -19,7 +20,13 @@ class Isolation(Protocol):
     # What bubblewrap must mount for the job to have this view: before the sandbox closes things, and after.
     mounts: list[str]
     last_mounts: list[str]
+    # For folders outside the project that have a private layer: where that is mounted aside.
+    external: dict[str, str]
     needs_bubblewrap: bool
+    # The data of which the job has a copy of its own.
+    copied: set[str]
+    # How the kernel words its refusal of a write outside the project.
+    refusals: tuple[str, ...]
     # For `doctor`.
     about: str
 
@@ -34,6 +41,9 @@ class Isolation(Protocol):
     def confine(self) -> None:
         """Called in the job's own process, just before the command replaces it."""
 
+    def tend(self) -> None:
+        """Called now and then while the job runs."""
+
     def leave(self) -> str | None:
         """Take the view down. Returns why the job's result cannot be trusted, if it cannot."""
 
@@ -45,7 +55,3 @@ def linked(plan: Plan) -> dict[str, str]:
     return {
         path: target for path, target in real.items() if os.path.exists(target) and not inside(target, plan.project)
     }
-
-
-def inside(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(os.path.join(folder, ""))

@@ -4,7 +4,8 @@ import os
 import shutil
 from functools import cache
 
-from ds_jupyter.workspace.isolation.base import Isolation, inside
+from ds_jupyter.workspace.isolation.base import Isolation
+from ds_jupyter.workspace.isolation.names import inside
 from ds_jupyter.workspace.isolation.plan import Plan, names_in
 
 # Some appear only when they are first used, so they are asked for by name.
@@ -33,17 +34,27 @@ def _probe(program: str) -> str | None:
 def wrap(argv: list[str], plan: Plan, view: Isolation, cwd: str) -> list[str]:
     if not (program := shutil.which("bwrap")):
         raise OSError(f"it was to run in the sandbox, but bubblewrap is not installed on {os.uname().nodename}")
-    mounts = _sandbox(plan, plan.sandbox, view) if plan.sandbox else ["--dev-bind", "/", "/", *view.mounts]
+    mounts = _sandbox(plan, plan.sandbox, view) if plan.sandbox else [*_host(plan), *view.mounts]
     return [program, *mounts, *view.last_mounts, "--chdir", cwd, "--", *argv]
+
+
+def _host(plan: Plan) -> list[str]:
+    if plan.open is None:
+        return ["--dev-bind", "/", "/"]
+    return ["--ro-bind", "/", "/", *_same("--dev-bind-try", plan.open)]
 
 
 def _sandbox(plan: Plan, rules: dict[str, list[str]], view: Isolation) -> list[str]:
     """Everything is read-only but the view and what the plan calls writable."""
     devices = {*_GPU_DEVICES, *(name for name in names_in("/dev") if name.startswith(("nvidia", "accel")))}
-    line = [*_SANDBOX, *_PROCESSES, *rules["options"], *_same("--dev-bind-try", [f"/dev/{d}" for d in sorted(devices)])]
+    # These come first, so that they uncover nothing.
+    layers = {path: ("--bind", point, path) for path, point in view.external.items() if not inside(path, "/dev")}
+    line = [*_SANDBOX, *(word for path in layers if not inside(path, "/tmp") for word in layers[path])]
+    line += [*_PROCESSES, *rules["options"], *_same("--dev-bind-try", [f"/dev/{d}" for d in sorted(devices)])]
     # /run and /tmp hold the sockets of services that would run anything outside: docker, systemd, tmux.
     line += ["--tmpfs", "/run", "--bind", *rules["tmp"], "/tmp"]
     line += _same("--ro-bind-try", _under_tmp([os.path.realpath("/etc/resolv.conf"), *rules["needed"]]))
+    line += [word for path in layers if inside(path, "/tmp") and _is_there(path, rules, []) for word in layers[path]]
     # A closed folder that holds something needed is emptied first, and that is then put back.
     emptied = _outermost([path for path in rules["closed"] if any(inside(p, path) for p in rules["needed"])])
     line += [word for path in emptied if os.path.isdir(path) for word in ("--tmpfs", path)]

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ds_jupyter.workspace.isolation.plan import names_in
+from ds_jupyter.workspace.isolation.plan import Plan, names_in
 
 Stamp = tuple[int, int, int, int]
 # Nothing that a job leaves in these is its result.
@@ -52,15 +52,39 @@ class Layer:
     def new_folders(self) -> list[str]:
         return [path for path, found in self._walk() if stat.S_ISDIR(found.st_mode) and path not in self.folders]
 
+    def _leaves_out(self, path: str, place: str) -> bool:
+        return False
+
     def _walk(self) -> Iterator[tuple[str, os.stat_result]]:
         pending = [(self.folder, self.prefix)]
         while pending:
             folder, prefix = pending.pop()
             for name in set(names_in(folder)) - _NOT_KEPT:
                 place, path = os.path.join(folder, name), os.path.join(prefix, name)
+                if self._leaves_out(path, place):
+                    continue
                 yield path, (found := os.lstat(place))
                 if stat.S_ISDIR(found.st_mode):
                     pending.append((place, path))
+
+
+class ExternalLayer(Layer):
+    """One that stands for a folder outside the project. `inner` is the name in it of another layer's folder."""
+
+    def __init__(self, folder: str, real: str, plan: Plan, inner: str = "") -> None:
+        super().__init__(folder, real)
+        self._names, self._home, self._inner = plan.names, plan.home, os.path.join(real, inner)
+
+    def place(self, path: str) -> str:
+        return super().place(self._names.path(path))
+
+    def _leaves_out(self, path: str, place: str) -> bool:
+        # A hidden file in the home folder is a tool's history or login, and no result.
+        folder, name = os.path.split(path)
+        return path == self._inner or (folder == self._home and name.startswith(".") and os.path.isfile(place))
+
+    def _walk(self) -> Iterator[tuple[str, os.stat_result]]:
+        return ((self._names.of(path), found) for path, found in super()._walk())
 
 
 def _stamp(found: os.stat_result) -> Stamp:

@@ -1,21 +1,23 @@
 """A view as an overlay on the project's own path, in a mount namespace. The snapshot is in the upper layer."""
 
 import os
-import stat
 from collections.abc import Callable
 from contextlib import suppress
 
-from ds_jupyter.workspace.isolation import linux
-from ds_jupyter.workspace.isolation.base import inside, linked
+from ds_jupyter.workspace.isolation import linux, refusals
+from ds_jupyter.workspace.isolation.base import linked
 from ds_jupyter.workspace.isolation.layer import Layer, clear_way
 from ds_jupyter.workspace.isolation.links import Linker
+from ds_jupyter.workspace.isolation.names import inside
 from ds_jupyter.workspace.isolation.outputs import is_within, lineage
+from ds_jupyter.workspace.isolation.outside import Outside
 from ds_jupyter.workspace.isolation.plan import Plan, names_in
 
 
 class Overlay:
     needs_bubblewrap = False
-    about = "each run has a private layer over the project, at its own path"
+    refusals: tuple[str, ...] = (refusals.READ_ONLY, refusals.NOT_OWN)
+    about = "each run has a private layer over the project, at its own path, and over what it writes elsewhere"
 
     def __init__(self, plan: Plan, absent: set[str]) -> None:
         self._plan, self._absent = plan, absent
@@ -31,14 +33,17 @@ class Overlay:
         self.layers = [Layer(plan.tree), *self._outside.values()]
         self.mounts = [word for place in (plan.project, *self._outside) for word in ("--bind", place, place)]
         self.last_mounts = [word for root in set(plan.own.values()) for word in ("--bind", root, root)]
-        self._mounted: list[str] = []
+        self.copied: set[str] = set()
+        self._mounted: list[int] = []
+        self._rest = Outside(plan, absent)
+        self.external = self._rest.aside
 
     def _layer(self, number: int, prefix: str) -> Layer:
         return Layer(os.path.join(self._plan.stage, "layers", str(number)), prefix)
 
     def try_out(self) -> None:
         lower = [self._plan.project, *self._outside]
-        if beneath := [point for point in linux.mount_points() for p in lower if inside(point, p) and point != p]:
+        if beneath := [point for point in linux.mounts() for p in lower if inside(point, p) and point != p]:
             raise OSError(f"{beneath[0]} is a mount of its own, which an overlay would not show")
         _in_a_child(lambda: self._rehearse(lower))
 
@@ -46,11 +51,12 @@ class Overlay:
         linux.enter_namespace()
         for number, place in enumerate(lower):
             os.makedirs(upper := os.path.join(self._plan.stage, "rehearsal", str(number)))
-            _make_opaque(upper)
-            _white_out(os.path.join(upper, "gone"))
-            linux.mount_overlay(place, *_handles(upper))
+            linux.make_opaque(upper)
+            linux.white_out(os.path.join(upper, "gone"))
+            linux.mount_overlay(place, linux.handle(place), *_handles(upper))
             os.mkdir(os.path.join(place, "gone"))
-            linux.unmount(place)
+            linux.make_read_only(mount := linux.handle(place))
+            linux.unmount(mount)
 
     def enter(self, argv: list[str], variables: dict[str, str]) -> None:
         plan = self._plan
@@ -59,21 +65,24 @@ class Overlay:
         exposed = {path: linux.handle(path) for path in plan.exposed if inside(path, plan.project)}
         layers = {plan.project: self.layers[0], **self._outside, **self.caches}
         handles = {place: _handles(layer.folder) for place, layer in layers.items()}
+        granted = [path for name in ("writable", "caches") for path in (plan.sandbox or {}).get(name, [])]
+        self._rest.enter([*layers, *self._files, *plan.exposed, *granted], variables)
+        self.layers += self._rest.layers.values()
         for place in sorted({*layers, *exposed}, key=len):
             if place in exposed:
                 linux.bind(exposed[place], place)
-                self._mounted.append(place)
+                self._mounted.append(linux.handle(place))
             try:
                 if place in layers:
-                    linux.mount_overlay(place, *handles[place])
-                    self._mounted.append(place)
+                    linux.mount_overlay(place, linux.handle(place), *handles[place])
+                    self._mounted.append(linux.handle(place))
             except OSError:
                 if place not in self.caches:
                     raise
                 del self.caches[place]
         for file in self._files:
             linux.bind(linux.handle(file), file, read_only=True)
-            self._mounted.append(file)
+            self._mounted.append(linux.handle(file))
 
     def _lay_out(self) -> None:
         plan, top = self._plan, self.layers[0]
@@ -95,7 +104,7 @@ class Overlay:
             is_open = is_within(path, plan.shared) or os.path.isdir(os.path.dirname(layer.place(path)))
             is_covered = is_within(os.path.dirname(path), self._absent) or is_within(path, set(plan.inputs))
             if is_open and not is_covered and os.path.isdir(os.path.dirname(os.path.join(plan.project, path))):
-                _white_out(clear_way(layer.folder, os.path.relpath(path, layer.prefix or ".")))
+                linux.white_out(clear_way(layer.folder, os.path.relpath(path, layer.prefix or ".")))
 
     def _mask(self, folder: str, above_shared: set[str]) -> None:
         """Cover what the user's folder has beyond the snapshot and the data."""
@@ -103,7 +112,7 @@ class Overlay:
         if folder in plan.shared and folder not in self._absent:
             return
         if folder and (folder not in above_shared or folder in self._absent):
-            _make_opaque(place)
+            linux.make_opaque(place)
             return
         for name in {*names_in(os.path.join(plan.project, folder)), *names_in(place)}:
             path, inner = os.path.join(folder, name), os.path.join(place, name)
@@ -112,15 +121,20 @@ class Overlay:
             if os.path.isdir(inner) and not os.path.islink(inner):
                 self._mask(path, above_shared)
             elif path not in plan.shared:
-                _white_out(inner)
+                linux.white_out(inner)
 
     def confine(self) -> None:
-        """The mounts are all that it takes."""
+        self._rest.confine()
+
+    def tend(self) -> None:
+        self._rest.refresh()
 
     def leave(self) -> str | None:
-        for place in reversed(self._mounted):
+        for mount in reversed(self._mounted):
             with suppress(OSError):
-                linux.unmount(place)
+                linux.unmount(mount)
+            os.close(mount)
+        self._rest.leave()
         return None
 
 
@@ -128,15 +142,6 @@ def _handles(upper: str) -> tuple[int, int]:
     for folder in (upper, work := f"{upper}.work"):
         os.makedirs(folder, exist_ok=True)
     return linux.handle(upper), linux.handle(work)
-
-
-def _make_opaque(folder: str) -> None:
-    os.setxattr(folder, "user.overlay.opaque", b"y")
-
-
-def _white_out(place: str) -> None:
-    if not os.path.lexists(place):
-        os.mknod(place, stat.S_IFCHR, 0)
 
 
 def _in_a_child(action: Callable[[], None]) -> None:

@@ -5,12 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ds_jupyter.workspace.isolation.names import Names, inside, is_external
 from ds_jupyter.workspace.isolation.outputs import Outputs, is_within, lineage, series
 
 
 @dataclass
 class Plan:
-    """Paths in lists are from the project's root, unless a comment says that they are absolute."""
+    """Paths in lists are from the project's root, unless a comment says that they are absolute.
+
+    Inputs and outputs may also have the `Names` of paths outside the project.
+    """
 
     project: str
     # The job's private scratch folder, which holds its copy of the snapshot.
@@ -42,6 +46,15 @@ class Plan:
     is_measured: bool = True
     # None for a job that runs with the user's rights. The paths are absolute.
     sandbox: "dict[str, list[str]] | None" = None
+    home: str = ""
+    # The absolute folders outside the project that it writes for real. None if it may write them all.
+    open: list[str] | None = None
+    # Absolute folders of data that it may be linked to even where nothing guards them.
+    entrusted: list[str] = field(default_factory=list)
+
+    @property
+    def names(self) -> Names:
+        return Names(self.project, self.home)
 
     @property
     def tree(self) -> str:
@@ -59,6 +72,8 @@ class Plan:
 
     def sources(self, path: str) -> list[str]:
         """The absolute places, other than the snapshot, from which a view may get this path."""
+        if is_external(path):
+            return [self.names.path(path)]
         roots = [root for top, root in self.own.items() if is_within(path, {top})]
         roots += [self.project] if is_within(path, self.shared) else []
         return [os.path.join(root, path) for root in roots]
@@ -84,13 +99,20 @@ class Plan:
                 pending += [child for child in self._children(path) if child in outputs]
             else:
                 present.add(path)
+        present = set(filter(self._may_be_left_out, present))
         return sorted(path for path in present if not is_within(os.path.dirname(path), present))
+
+    def _may_be_left_out(self, path: str) -> bool:
+        """A name that differs from an output's only in a number could be that of the project itself."""
+        needed = (self.project, self.stage, self.home)
+        return not is_external(path) or not any(inside(place, self.names.path(path)) for place in needed)
 
     def emptied(self, absent: Iterable[str]) -> list[str]:
         """The outermost folders that hold nothing once these paths are left out."""
         gone, folders = set(absent), set[str]()
         for folder in sorted({step for path in gone for step in lineage(os.path.dirname(path))}, key=len, reverse=True):
-            if folder and folder not in lineage(self.subfolder) and self._children(folder) <= gone | folders:
+            is_needed = not folder or folder in lineage(self.subfolder) or not self._may_be_left_out(folder)
+            if not is_needed and self._children(folder) <= gone | folders:
                 folders.add(folder)
         return sorted(folder for folder in folders if os.path.dirname(folder) not in folders)
 
@@ -136,15 +158,21 @@ class Observed:
     found: list[str] = field(default_factory=list)
     # The files that it read, and the folders of data that it could. None where the host cannot tell.
     read: list[str] | None = None
+    # Some of the files outside the project that Python read, with their times.
+    read_outside: dict[str, int] = field(default_factory=dict)
     # For each piece of data: a digest of its files' sizes and times, its newest file, and where it is from.
     pins: dict[str, list[str]] = field(default_factory=dict)
     # Pieces of data that changed while it ran.
     changed: list[str] = field(default_factory=list)
+    # A path outside the project that it could not write, and that a layer would let it write.
+    refused: str | None = None
+    # Whether its folder was moved while it ran.
+    was_moved: bool = False
     # Why its result cannot be trusted.
     problem: str | None = None
 
     def may_have_read(self, path: str) -> bool:
-        if self.read is None:
+        if self.read is None or is_external(path):
             return True
         return is_within(path, set(self.read)) or any(each.startswith(f"{path}/") for each in self.read)
 

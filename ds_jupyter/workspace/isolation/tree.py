@@ -2,31 +2,29 @@
 
 Large files are cloned, copied or linked. With bubblewrap the tree is bound on the project's path, and the links lead
 to read-only mounts. Without it the tree has a path of its own: the command, its variables and Python's imports are
-redirected to it, and Landlock closes the user's files.
+redirected to it, and Landlock closes the user's files. With neither, no link leads to data that could be written.
 """
 
-import fcntl
 import json
 import os
 import re
-import shutil
 from contextlib import suppress
 from itertools import islice
 
 from ds_jupyter.workspace import kinds
-from ds_jupyter.workspace.isolation import bubblewrap, linux
-from ds_jupyter.workspace.isolation.base import inside, linked
-from ds_jupyter.workspace.isolation.layer import Layer, is_direct, remove
+from ds_jupyter.workspace.isolation import bubblewrap, linux, refusals
+from ds_jupyter.workspace.isolation.base import linked
+from ds_jupyter.workspace.isolation.copies import Copier
+from ds_jupyter.workspace.isolation.layer import ExternalLayer, Layer, clear_way, is_direct, remove
 from ds_jupyter.workspace.isolation.links import Linker
-from ds_jupyter.workspace.isolation.outputs import overlaps
+from ds_jupyter.workspace.isolation.names import inside, is_external
+from ds_jupyter.workspace.isolation.outputs import is_within, overlaps
 from ds_jupyter.workspace.isolation.plan import Plan, names_in
 
-# How much of the large files each job gets copies of, where they cannot be cloned.
-COPY_BUDGET, UNGUARDED_COPY_BUDGET = 16 << 20, 1 << 30
 MAX_NEIGHBOURS = 1000
 # A folder of data with more entries than this is worth keeping as one link.
 MAX_LINKS = 1000
-_CLONE = 0x40049409
+_LOG = "/proc/self/fd/1"
 
 
 class Tree:
@@ -40,15 +38,22 @@ class Tree:
         self.root = plan.project if self.needs_bubblewrap else plan.tree
         self.seen_at = plan.tree
         self._guarded = self.needs_bubblewrap or linux.landlock_version() > 0
-        guard = "with your files closed by Landlock" if self._guarded else "and is checked afterwards"
+        guard = "with your files closed by Landlock" if self._guarded else "with copies of your data"
         where = "bound on the project's path" if self.needs_bubblewrap else f"at another path, {guard}"
         self.about = f"each run has a private copy of the project, {where}"
-        self._room = COPY_BUDGET if self._guarded else UNGUARDED_COPY_BUDGET
+        self._copier = Copier(is_guarded=self._guarded)
+        self.copied: set[str] = set()
+        self.external: dict[str, str] = {}
+        error = refusals.READ_ONLY if self.needs_bubblewrap else refusals.DENIED
+        self.refusals: tuple[str, ...] = (error,) if self._guarded else ()
         # Where the links lead, once the tree is bound on the project.
         self._originals = os.path.join(plan.stage, "originals")
-        self._refusals = os.path.join(plan.stage, "scratch", "refused")
         # Files of the snapshot that the job gets from the user's folder, with the size and time that both have.
         self._borrowed: dict[str, tuple[int, int] | None] = {}
+
+    @property
+    def _refused(self) -> str:
+        return os.path.join(self._plan.stage, "scratch", "refused")
 
     def try_out(self) -> None:
         """It works everywhere."""
@@ -60,20 +65,28 @@ class Tree:
         linker = Linker(plan.tree, {*self._absent, *self._quest_folders()}, self._put)
         for path in sorted({*plan.own, *plan.shared}):
             linker.link(path, plan.sources(path))
-        os.makedirs(os.path.dirname(self._refusals), exist_ok=True)
+        os.makedirs(os.path.dirname(self._refused), exist_ok=True)
+        neighbours = {} if self.needs_bubblewrap else self._neighbours()
+        self._lay_out_around(neighbours)
         if self.needs_bubblewrap:
             self._bind()
         else:
-            self._link_neighbours()
             argv[:] = map(self._redirect, argv)
             variables.update({name: self._redirect(value) for name, value in variables.items()})
             variables["GIT_CEILING_DIRECTORIES"] = os.path.dirname(plan.tree)
             # Landlock would let no new file into a folder above the project.
             if inside(plan.project, os.path.realpath(variables.get("TMPDIR", "/tmp"))):
-                variables["TMPDIR"] = os.path.dirname(self._refusals)
+                variables["TMPDIR"] = os.path.dirname(self._refused)
         sources = [self._originals, *plan.own.values()] if self.needs_bubblewrap else self._sources()
-        rules = {"tree": self.root, "project": plan.project, "sources": sources, "refusals": self._refusals}
+        rules: dict[str, object] = {
+            "tree": self.root,
+            "project": plan.project,
+            "sources": sources,
+            "refusals": self._refused,
+        }
         rules |= {"open": [*plan.exposed, plan.stage], "shared": sorted(plan.shared), "absent": sorted(self._absent)}
+        rules |= {"around": neighbours if plan.open is not None else {}, "free": plan.open, "home": plan.home}
+        rules |= {"advice": refusals.advice("{}")}
         with open(rules_file := os.path.join(plan.stage, "scratch", "rules.json"), "w") as file:
             json.dump(rules, file)
         variables["DS_JOB_TREE"] = rules_file
@@ -111,26 +124,14 @@ class Tree:
         return [self._plan.project, *self._plan.own.values(), *linked(self._plan).values()]
 
     def _put(self, source: str, place: str) -> None:
-        if os.path.isfile(source) and self._copy(source, place):
+        plan, path = self._plan, os.path.relpath(place, self._plan.tree)
+        is_entrusted = any(inside(os.path.realpath(source), folder) for folder in plan.entrusted)
+        if self._copier.copy(source, place, may_link=is_entrusted or is_within(path, set(plan.tools))):
+            self.copied.add(path)
             return
-        is_users = inside(source, self._plan.project) and not any(inside(source, r) for r in self._plan.own.values())
+        is_users = inside(source, plan.project) and not any(inside(source, root) for root in plan.own.values())
         through_mount = self.needs_bubblewrap and is_users
-        os.symlink(self._originals + source.removeprefix(self._plan.project) if through_mount else source, place)
-
-    def _copy(self, source: str, place: str) -> bool:
-        if (size := os.path.getsize(source)) < 1 << 20 or not os.access(source, os.R_OK):
-            return False
-        try:
-            with open(source, "rb") as original, open(place, "wb") as copy:
-                fcntl.ioctl(copy, _CLONE, original.fileno())
-        except OSError:
-            os.unlink(place)
-            if size > self._room:
-                return False
-            self._room -= size
-            shutil.copyfile(source, place)
-        shutil.copystat(source, place)
-        return True
+        os.symlink(self._originals + source.removeprefix(plan.project) if through_mount else source, place)
 
     def _bind(self) -> None:
         plan = self._plan
@@ -141,21 +142,38 @@ class Tree:
             self.mounts += ["--bind", path, path]
         for place in (*plan.own.values(), *linked(plan).values()):
             self.mounts += ["--ro-bind", place, place]
-        self.last_mounts = ["--tmpfs", plan.stage, "--bind", *[os.path.dirname(self._refusals)] * 2]
+        self.last_mounts = ["--tmpfs", plan.stage, "--bind", *[os.path.dirname(self._refused)] * 2]
         for path in sorted(plan.shared):
             self.last_mounts += ["--ro-bind-try", os.path.join(plan.project, path), os.path.join(self._originals, path)]
         for path in plan.closed:
             if plan.sources(path) and os.path.exists(real := os.path.join(plan.project, path)):
                 self.last_mounts += bubblewrap.cover(os.path.join(self._originals, path), real)
 
-    def _link_neighbours(self) -> None:
-        """For paths such as ../data."""
-        real, copy = self._plan.project, self._plan.tree
-        for _ in range(2):
+    def _neighbours(self) -> dict[str, str]:
+        """For paths such as ../data: the folders above the tree, the nearer first, with those that they stand for."""
+        real, copy, found = self._plan.project, self._plan.tree, dict[str, str]()
+        while len(found) < 2 and real != "/":
             real, copy = os.path.dirname(real), os.path.dirname(copy)
-            for name in islice(names_in(real), MAX_NEIGHBOURS):
-                with suppress(FileExistsError):
-                    os.symlink(os.path.join(real, name), os.path.join(copy, name))
+            found[copy] = real
+        return found
+
+    def _lay_out_around(self, neighbours: dict[str, str]) -> None:
+        plan, given = self._plan, Layer(self._plan.given)
+        absent = {plan.names.path(name) for name in self._absent if is_external(name)}
+        handed = {plan.names.path(name): given.place(name) for name in given.changes()[0]}
+        for copy, real in neighbours.items():
+            for path in [path for path in handed if inside(path, real)]:
+                os.rename(handed.pop(path), clear_way(copy, os.path.relpath(path, real)))
+            here = {path for path in absent if inside(path, real)}
+            absent -= here
+            linker = Linker(copy, {os.path.relpath(path, real) for path in here}, os.symlink)
+            inner = os.path.relpath(plan.project, real).partition("/")[0]
+            for name in set(islice(names_in(real), MAX_NEIGHBOURS)) - {inner}:
+                linker.link(name, [os.path.join(real, name)])
+            if plan.open is not None:
+                self.layers.append(ExternalLayer(copy, real, plan, inner))
+        if left := sorted({*absent, *handed}):
+            raise OSError(refusals.unhidden(left[0]))
 
     def _redirect(self, text: str) -> str:
         plan = self._plan
@@ -169,14 +187,17 @@ class Tree:
             same = (os.path.join(plan.project, path) for path in self.layers[0].files if not self._differs(path))
             data = (os.path.join(plan.project, path) for path in plan.shared - self._absent)
             readable = [*same, *data, *plan.own.values(), *plan.exposed]
-            linux.landlock(self._sources(), readable, [plan.stage, *plan.writable])
+            linux.landlock(self._sources(), readable, [plan.stage, *plan.writable, _LOG], plan.open or ["/"])
+
+    def tend(self) -> None:
+        """A tree needs no care."""
 
     def _differs(self, path: str) -> bool:
         """Whether the user's file is no longer the snapshot's."""
         return self._users_stamp(path) != self.layers[0].before[path][2:]
 
     def leave(self) -> str | None:
-        with suppress(FileNotFoundError), open(self._refusals, errors="replace") as file:
+        with suppress(FileNotFoundError), open(self._refused, errors="replace") as file:
             return file.readline().strip()
         if edited := next((path for path, stamp in self._borrowed.items() if self._users_stamp(path) != stamp), None):
             return f"{edited} was changed while it ran, and this host cannot keep that from a run. Run it again"

@@ -9,9 +9,10 @@ from functools import cache
 from typing import Any
 
 from ds_jupyter.jobs.folder import JobFolder, write_note
-from ds_jupyter.workspace.isolation import bubblewrap, watching
-from ds_jupyter.workspace.isolation.base import Isolation, inside
+from ds_jupyter.workspace.isolation import bubblewrap, opened, refusals, temporary, watching
+from ds_jupyter.workspace.isolation.base import Isolation
 from ds_jupyter.workspace.isolation.layer import Layer, clear_way, is_direct, remove
+from ds_jupyter.workspace.isolation.names import inside, is_external
 from ds_jupyter.workspace.isolation.outputs import Outputs, distinct, is_within, lineage, series
 from ds_jupyter.workspace.isolation.overlay import Overlay
 from ds_jupyter.workspace.isolation.plan import Observed, Plan
@@ -52,7 +53,7 @@ class View:
             if is_direct(plan.tree, path):
                 remove(os.path.join(plan.tree, path))
         given = Layer(plan.given)
-        for path in given.changes()[0]:
+        for path in (path for path in given.changes()[0] if not is_external(path)):
             remove(place := clear_way(plan.tree, path))
             os.rename(given.place(path), place)
         os.makedirs(os.path.join(plan.tree, plan.subfolder), exist_ok=True)
@@ -60,15 +61,20 @@ class View:
         self._started_at = os.stat(plan.stage).st_ctime_ns
         self._observed.isolation, self._isolation, _ = choose(plan, self._absent)
         isolation = self._isolation
+        if plan.open is not None:
+            variables["TMPDIR"] = temporary.make(plan, variables.get("TMPDIR"))
+            plan.open.append(variables["TMPDIR"])
         isolation.enter(argv, variables)
         # Their folders may be covered by now, but not on the way from the job's own.
         for layer in (*isolation.layers, *isolation.caches.values()):
             layer.folder = os.path.relpath(layer.folder, self._launched_in)
             layer.stamp()
-        self._frozen = {path for layer in isolation.layers for path in layer.files}
+        files = (path for layer in isolation.layers for path in layer.files)
+        self._frozen = {path for path in files if not (isolation.copied and is_within(path, isolation.copied))}
         self._reads = watching.Reads(isolation.seen_at, [*plan.data, *plan.own, *sorted(self._frozen, key=len)])
         cwd = os.path.normpath(os.path.join(isolation.root, plan.subfolder))
         variables["PWD"] = cwd
+        self._notes = opened.ask(plan, isolation.root, variables) if plan.is_measured and "TMPDIR" in variables else ""
         self._began = time.monotonic()
         wrapped = plan.sandbox is not None or isolation.needs_bubblewrap
         return (bubblewrap.wrap(argv, plan, isolation, cwd), "/") if wrapped else (argv, cwd)
@@ -76,13 +82,21 @@ class View:
     def confine(self) -> None:
         self._isolation.confine()
 
+    def tend(self) -> None:
+        self._isolation.tend()
+
     def leave(self) -> None:
         plan, observed, isolation = self._plan, self._observed, self._isolation
         observed.seconds = time.monotonic() - self._began
         observed.read = self._reads.finish()
         missing = [p for p in (*plan.data, *plan.own) if not os.path.lexists(os.path.join(isolation.seen_at, p))]
+        if (now := os.getcwd()) != self._launched_in:
+            observed.was_moved, missing = True, []
+            if inside(self._launched_in, plan.project):
+                way = self._launched_in.removeprefix(plan.project)
+                plan.project = now.removesuffix(way) if now.endswith(way) else plan.project
+        plan.stage = os.path.normpath(os.path.join(now, os.path.relpath(plan.stage, self._launched_in)))
         observed.problem = isolation.leave()
-        plan.stage = os.path.relpath(plan.stage, self._launched_in)
         written: dict[str, Layer] = {}
         deleted = {path for path in missing if self._existed(path)}
         for layer in isolation.layers:
@@ -91,7 +105,8 @@ class View:
             deleted.update(path for path in gone if self._existed(path) and not os.path.isdir(layer.place(path)))
         deleted -= written.keys()
         observed.altered = sorted(path for path in {*written, *deleted} if self._existed(path))
-        outermost = (next((top for top in lineage(path) if not self._existed(top)), path) for path in written)
+        observed.read_outside, attempts = opened.collect(self._notes, plan)
+        outermost = map(self._outermost_new, [*written, *self._refused(attempts)])
         observed.wrote = distinct(p for p in (*outermost, *deleted) if not is_within(p, set(plan.tools)))
         now_outputs = Outputs(observed.wrote, plan.inputs)
         before = {*(path for layer in isolation.layers for path in layer.before), *plan.present(now_outputs)}
@@ -101,7 +116,26 @@ class View:
         write_note(self._folder.view, **asdict(observed))
         for folder, layer in isolation.caches.items():
             _add_to(folder, layer)
-        remove(plan.stage)
+        temporary.remove_stage(plan.stage)
+
+    def _outermost_new(self, path: str) -> str:
+        return next((top for top in lineage(path) if not self._existed(top)), path)
+
+    def _refused(self, attempts: list[str]) -> list[str]:
+        """What an overlay had no layer for. As an output, it gets one in the next run."""
+        plan, observed, errors = self._plan, self._observed, self._isolation.refusals
+        if plan.open is None or not errors:
+            return []
+        # A script may have caught the error and said nothing.
+        bare = (path for path in attempts if not any(inside(path, place) for place in self._isolation.external))
+        unlayered = (path for path in bare if observed.isolation == "overlay" and refusals.was_closed(path, plan))
+        if not (path := refusals.in_log(str(self._folder.log), plan, errors) or next(unlayered, None)):
+            return []
+        observed.problem = observed.problem or refusals.advice(path)
+        if observed.isolation != "overlay" or (name := plan.names.of(path)) in Outputs(plan.outputs):
+            return []
+        observed.refused = name
+        return [name]
 
     def _existed(self, path: str) -> bool:
         """Whether the job found something at this path when it started."""
