@@ -1,5 +1,9 @@
 """The events of contracts, ideas and trials."""
 
+from operator import not_
+
+from pydantic import Field
+
 from ds_jupyter.core.records import Author, Text
 from ds_jupyter.experiments.records import (
     Campaign,
@@ -69,6 +73,9 @@ class RunsSetAside(Event, type="run.set_aside"):
     # Other trials' runs of the reference, which this one does not take.
     rejected: list[str] = []
     data_changed: bool = False
+    packages_changed: bool = Field(default=False, exclude_if=not_)
+    # The reference is only run once more, to see whether it still repeats its score.
+    is_recheck: bool = Field(default=False, exclude_if=not_)
     # Making them again would not help, so the trial is not comparable.
     final: bool = False
 

@@ -217,7 +217,7 @@ class State(workspace.State):
 
     def _has_reference_moved(self, record: TrialRecord) -> bool:
         others = (r for r in self.trials.values() if r.trial.against == record.trial.against)
-        return any(event.rejected for other in others for event in other.redone)
+        return any(event.rejected and not event.is_recheck for other in others for event in other.redone)
 
     def _rescale(self, record: TrialRecord, seq: int) -> None:
         """Also of the results that were compared with this one, whose means follow from its own."""

@@ -41,7 +41,7 @@ class Sequential:
             return [run for run in runs if run not in waiting[1:]]
         runs = case.runs("screen", design.seeds[: _seeds_wanted(series, design)])
         # The repeat goes first, so that a trial which the budget cuts short has had it.
-        return (case.runs("repeat", design.seeds[:1]) if _checks_repeats(case) and series.count else []) + runs
+        return (case.runs("repeat", design.seeds[:1]) if checks_repeats(case) and series.count else []) + runs
 
     def final(self, case: Case) -> Contrast | None:
         return _current(case).found
@@ -130,7 +130,7 @@ def _current(case: Case) -> _Series:
     if case.contract.timed:
         return _series(case, "paired")
     screen = _series(case, "screen")
-    if screen.found and _checks_repeats(case) and case.reference_repeats(_design(case).seeds[0]) is False:
+    if screen.found and checks_repeats(case) and case.reference_repeats(_design(case).seeds[0]) is False:
         is_dropped = screen.stop == "unsettled" and not screen.found.behind() and not _is_promising(case, screen.found)
         if (screen.stop and not is_dropped) or (not screen.stop and screen.count >= 3) or _has_drifted(case):
             paired = _series(case, "paired")
@@ -145,7 +145,7 @@ def _has_drifted(case: Case) -> bool:
     return bool(again and before and abs(again.metrics[name] - before.metrics[name]) > 2 * (design.noise or 0))
 
 
-def _checks_repeats(case: Case) -> bool:
+def checks_repeats(case: Case) -> bool:
     """With so few seeds to spend, nothing is claimed that is worth another run."""
     return len(_design(case).seeds) > 2
 

@@ -1,18 +1,22 @@
 """Finding runs that did not see what they should have, so that they are made again or the trial is not compared.
 
-A run should start without the outputs of earlier runs, and both sides of a comparison should read the same data.
+A run should start without the outputs of earlier runs, and neither data nor packages should change between the runs
+of a comparison.
 """
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ds_jupyter.core.text import listed
+from ds_jupyter.errors import DsError
 from ds_jupyter.experiments.events import RunsSetAside
 from ds_jupyter.experiments.records import Receipt, Run
 from ds_jupyter.experiments.rules import statistics, verdict
 from ds_jupyter.experiments.rules.case import NOT_NEEDED, Case
-from ds_jupyter.experiments.running import scenes
+from ds_jupyter.experiments.rules.sequential import checks_repeats
+from ds_jupyter.experiments.running import packages, scenes
 from ds_jupyter.experiments.state import Store, TrialRecord
 from ds_jupyter.jobs.folder import JobFolder
 from ds_jupyter.jobs.logs import excerpt
@@ -23,6 +27,7 @@ from ds_jupyter.workspace.isolation.plan import Observed
 MAX_ATTEMPTS, MAX_PROBES = 5, 3
 # A script may act on a file's mere presence, which cannot be observed. So a shorter run is made again in any case.
 _CHEAP_SECONDS = 60
+_NOT_COMPARED = ("smoke", "probe", "held_out")
 
 
 @dataclass(frozen=True)
@@ -44,20 +49,27 @@ def review(store: Store, record: TrialRecord, case: Case) -> RunsSetAside | None
         or _lacked_inputs(store, record, own)
         or _saw_caches(store, record, own, theirs)
         or _saw_other_data(store, record, case, own, theirs)
+        or _had_other_packages(store, record, case)
     )
 
 
+def _ran(receipts: Iterable[Receipt]) -> list[Receipt]:
+    return [receipt for receipt in receipts if receipt.problem != NOT_NEEDED and receipt.run.phase != "check"]
+
+
 def _seen(store: Store, receipts: Iterable[Receipt]) -> list[_Seen]:
-    ran = (receipt for receipt in receipts if receipt.problem != NOT_NEEDED and receipt.run.phase != "check")
-    return [_Seen(r, view, at > 0) for r in ran for at, view in enumerate(scenes.views_of(store, r))]
+    return [_Seen(r, view, at > 0) for r in _ran(receipts) for at, view in enumerate(scenes.views_of(store, r))]
 
 
-def _redo(store: Store, record: TrialRecord, stale: list[_Seen], reason: str, advice: str) -> RunsSetAside:
-    jobs = sorted({each.receipt.run.job for each in stale} & record.receipts.keys())
+def _redo(record: TrialRecord, stale: list[_Seen], reason: str, advice: str) -> RunsSetAside:
+    return _set_aside(record, {each.receipt.run.job for each in stale}, reason, advice)
+
+
+def _set_aside(record: TrialRecord, stale: set[str], reason: str, advice: str) -> RunsSetAside:
+    jobs = sorted(stale & record.receipts.keys())
     if any(record.receipts[job].run.attempt >= MAX_ATTEMPTS for job in jobs):
         return RunsSetAside(trial=record.id, jobs=[], reason=f"{reason} {advice}", final=True)
-    rejected = sorted({each.receipt.run.job for each in stale} - record.receipts.keys())
-    return RunsSetAside(trial=record.id, jobs=jobs, reason=reason, rejected=rejected)
+    return RunsSetAside(trial=record.id, jobs=jobs, reason=reason, rejected=sorted(stale - record.receipts.keys()))
 
 
 def _saw_outputs(store: Store, record: TrialRecord, own: list[_Seen]) -> RunsSetAside | None:
@@ -72,14 +84,14 @@ def _saw_outputs(store: Store, record: TrialRecord, own: list[_Seen]) -> RunsSet
             stale.append(each)
             paths += found
     reason = f"A run had found an earlier copy of {listed(paths)}, and was made again."
-    return _redo(store, record, stale, reason, "Name what it should start with, by --input.") if stale else None
+    return _redo(record, stale, reason, "Name what it should start with, by --input.") if stale else None
 
 
 def _lacked_inputs(store: Store, record: TrialRecord, own: list[_Seen]) -> RunsSetAside | None:
     """A baseline that ran well with a file and fails without it needs it. For an idea, the user must say so."""
     restored = {path for event in record.redone for path in event.input_paths}
     if stale := [each for each in own if any(is_within(path, restored) for path in each.view.without)]:
-        return _redo(store, record, stale, f"It started without {listed(restored)}.", "Name it by --input.")
+        return _redo(record, stale, f"It started without {listed(restored)}.", "Name it by --input.")
     failed = next((each for each in own if each.receipt.problem and each.view.without), None)
     if not failed:
         return None
@@ -108,7 +120,7 @@ def _saw_caches(store: Store, record: TrialRecord, own: list[_Seen], theirs: lis
     seen = [(each, [path for path in caches if each.view.may_have_read(path)]) for each in (*own, *theirs)]
     stale = [each for each, read in seen if any(path not in Outputs(each.view.outputs) for path in read)]
     reason = f"Runs had read an earlier copy of {listed(caches)}, and were made again."
-    return _redo(store, record, stale, reason, "Delete it, and set a new baseline.") if stale else None
+    return _redo(record, stale, reason, "Delete it, and set a new baseline.") if stale else None
 
 
 def _saw_other_data(
@@ -131,9 +143,7 @@ def _saw_other_data(
     if not stale or case.failure:
         return None
     advice = "It kept changing. Let it settle, or leave it out by --output."
-    event = _redo(
-        store, record, stale, f"The data changed between runs, which were made again: {listed(names)}.", advice
-    )
+    event = _redo(record, stale, f"The data changed between runs, which were made again: {listed(names)}.", advice)
     return event.model_copy(update={"data_changed": True})
 
 
@@ -155,6 +165,52 @@ def _changed_between(store: Store, one: _Seen, other: _Seen) -> list[str]:
             is_changed = not (pins[0][2] or is_left_out or path in snapshot.files or snapshot.is_code_only)
         names += [pins[-1][1]] if is_changed else []
     return names
+
+
+def _compared(case: Case) -> list[Receipt]:
+    return [r for r in (*case.receipts, *case.used_reference) if r.metrics and r.run.phase not in _NOT_COMPARED]
+
+
+def _had_other_packages(store: Store, record: TrialRecord, case: Case) -> RunsSetAside | None:
+    if not record.trial.against:
+        return None
+    if failure := case.failure:
+        earlier = next((event for event in record.redone if event.packages_changed), None)
+        if not earlier or failure.run.side == record.id or failure.interrupted:
+            return None
+        reason = f"{earlier.reason} {failure.run.side} does not run with them as they are now. Set a new baseline."
+        return RunsSetAside(trial=record.id, jobs=[], reason=reason, final=True)
+    compared = _compared(case)
+    used = {receipt.run.job for receipt in compared}
+    unused = [receipt for receipt in case.reference or () if receipt.run.job not in used]
+    drifts = list(packages.drifts(store, record.id, compared, unused))
+    if not any(each.receipt.run.job in used for each in drifts):
+        return None
+    if all(each.is_addition for each in drifts if each.receipt.run.job in used):
+        # Sides that run in turn get an added package at the same time.
+        if case.contract.timed or case.reference_repeats(case.seeds[0]) is False:
+            return None
+        if _can_recheck(case, [each for each in drifts if each.receipt.run.side != record.id]):
+            return _recheck(record, drifts)
+    names = listed(name for each in drifts for name in each.names)
+    reason = f"The packages changed between runs, which were made again: {names}."
+    event = _set_aside(record, {each.receipt.run.job for each in drifts}, reason, "They kept changing. Run it again.")
+    return event.model_copy(update={"packages_changed": True})
+
+
+def _can_recheck(case: Case, theirs: list[packages.Drift]) -> bool:
+    """Whether the rule repeats a run of the reference that lacked the added packages, if any of its runs did."""
+    first = case.receipt("screen", case.seeds[0], ours=False)
+    return bool(case.design and checks_repeats(case) and (not theirs or any(each.receipt is first for each in theirs)))
+
+
+def _recheck(record: TrialRecord, drifts: list[packages.Drift]) -> RunsSetAside | None:
+    """An added package seldom matters to older code. If the repeat shows that it does, the sides are run in turn."""
+    repeats = [each for each in drifts if each.receipt.run.phase == "repeat"]
+    names = listed(name for each in repeats for name in each.names)
+    reason = f"{record.trial.against} was run once more, since packages were added: {names}."
+    event = _set_aside(record, {each.receipt.run.job for each in repeats}, reason, "")
+    return event.model_copy(update={"is_recheck": True}) if repeats and not event.final else None
 
 
 def suspects(store: Store, record: TrialRecord, case: Case) -> list[str]:
@@ -234,7 +290,16 @@ def _after_probe(store: Store, record: TrialRecord, case: Case, probe: Receipt) 
 
 
 def explanation(store: Store, record: TrialRecord, case: Case) -> str:
-    """What the runs' views add to a verdict's reason."""
+    """What the runs' views and packages add to a verdict's reason."""
+    own = [receipt for receipt in _compared(case) if receipt.run.side == record.id]
+    theirs = [receipt for receipt in _compared(case) if receipt.run.side != record.id]
+    with suppress(DsError):
+        if differing := packages.of_one_side(store, own, theirs):
+            return f" Packages are part of the change: {listed(differing)}.{_hint(store, record, case)}"
+    return _hint(store, record, case)
+
+
+def _hint(store: Store, record: TrialRecord, case: Case) -> str:
     if (failure := case.failure) and failure.started_without and not (case.tampered or failure.interrupted):
         return (
             f" It started without {listed(failure.started_without)}, which runs of this command write. "

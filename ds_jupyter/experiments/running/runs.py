@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from ds_jupyter.experiments.records import Run
 from ds_jupyter.experiments.running import scenes
@@ -29,7 +30,7 @@ def start_run(store: Store, run: Run, also_without: Iterable[str] = ()) -> None:
     environment = _environment(store, trial.environment, owner.environment)
     contract = state.contract_of(trial)
     by_agent = trial.author == "agent"
-    _describe_machine(store, folder_of(store, run.job), environment, layered=by_agent)
+    write_note(folder_of(store, run.job).machine, **_machine(store, environment, layered=by_agent))
     command = space.fill(trial.command, state.sweeps[trial.id].values_of(run.setting)) if run.setting else trial.command
     job = JobCreated(
         id=run.job,
@@ -57,7 +58,7 @@ def start_scorer(store: Store, run: Run, scored: JobFolder) -> None:
     # Without the run's own claims about its score.
     results = (name for name in scenes.files_in(scored.output) if name not in (METRICS_FILE, EXAMPLES_FILE))
     scenes.hand_over(scored.output, results, folder.output)
-    _describe_machine(store, folder, environment, layered=False)
+    write_note(folder.machine, **_machine(store, environment, layered=False))
     job = JobCreated(
         id=scorer_id(run),
         command=command,
@@ -83,9 +84,18 @@ def _environment(store: Store, recorded: str, newer: str) -> Environment:
     return Environment.load(store.folder, recorded)
 
 
-def _describe_machine(store: Store, folder: JobFolder, environment: Environment, *, layered: bool) -> None:
+def machine_now(store: Store, side: str, asked_by: str, *, of_evaluator: bool = False) -> dict[str, Any]:
+    """What `machine.json` would say if a trial's code, or its evaluator, were run now for another trial."""
+    state = store.state
+    trial = state.trials[side].trial
+    recorded = state.contract_of(trial).environment if of_evaluator else trial.environment
+    environment = _environment(store, recorded, state.trials[asked_by].trial.environment)
+    return _machine(store, environment, layered=trial.author == "agent" and not of_evaluator)
+
+
+def _machine(store: Store, environment: Environment, *, layered: bool) -> dict[str, Any]:
     python = interpreter.describe(environment.python)
     places = [*map(Path, python.search_path), *(layer.site_folders(store.folder) if layered else [])]
     names = (name for place in places for name in names_in(str(place)) if name.endswith(".dist-info"))
     packages = sorted({name.removesuffix(".dist-info") for name in names})
-    write_note(folder.machine, python=python.version, platform=python.platform, packages=packages)
+    return {"python": python.version, "platform": python.platform, "packages": packages}
