@@ -66,12 +66,18 @@ def _revisable(state: State, assertion: Assertion) -> Assertion:
     return record.assertion
 
 
-def _check_is_new(state: State, assertion: Assertion) -> None:
-    """Refuse a duplicate, which would get a second try at the same test or the same critic."""
+def repaired_by(state: State, assertion: Assertion) -> set[str]:
+    """The claim that it repairs, the one that that repairs, and so on."""
     claims, repaired, next_id = state.knowledge.claims, set(), assertion.repairs
     while next_id in claims and next_id not in repaired:
         repaired.add(next_id)
         next_id = claims[next_id].assertion.repairs
+    return repaired
+
+
+def _check_is_new(state: State, assertion: Assertion) -> None:
+    """Refuse a duplicate, which would get a second try at the same test or the same critic."""
+    claims, repaired = state.knowledge.claims, repaired_by(state, assertion)
     for id, record in ((id, record) for id, record in claims.items() if id != assertion.id):
         if record.assertion.claim.casefold().split() == assertion.claim.casefold().split():
             raise DsError(f"{id} already says that. See `knowledge`.")

@@ -1,13 +1,16 @@
 """Start the trial that tests a claim: a script of the main workspace, under a contract of its own."""
 
-from ds_jupyter.claims import criteria, knowledge
+from collections.abc import Iterator
+
+from ds_jupyter.claims import asserting, criteria, knowledge
 from ds_jupyter.claims.records import Assertion
 from ds_jupyter.claims.state import State, Store
 from ds_jupyter.errors import DsError
 from ds_jupyter.experiments import trials
-from ds_jupyter.experiments.baselines import MAX_SEEDS
+from ds_jupyter.experiments.baselines import DEFAULT_SEEDS, MAX_SEEDS
 from ds_jupyter.experiments.events import TrialStarted
 from ds_jupyter.experiments.records import Metric
+from ds_jupyter.experiments.state import TrialRecord
 from ds_jupyter.experiments.trials import Origin
 from ds_jupyter.journal import index
 from ds_jupyter.workspace.git import Repository
@@ -32,13 +35,42 @@ def testable(state: State, id: str) -> Assertion:
     return record.assertion
 
 
-def draft(store: Store, assertion: Assertion, command: str, seeds: int, origin: Origin) -> TrialStarted:
+def seeds_for(state: State, assertion: Assertion, command: str, count: int) -> list[int]:
+    """Seeds on which like tests missed, so that no retry can pass by luck, and then `count` of the claim's own.
+
+    Having seeds of its own, a repair is not tested only on the runs that suggested it.
+    """
+    earlier: list[int] = []
+    for other, test in _like_tests(state, assertion, command):
+        outcome = criteria.evaluate(other.conditions, test)
+        if test.active or outcome.result == "mixed":
+            earlier += test.trial.seeds
+            count = max(count, DEFAULT_SEEDS) if outcome.result == "mixed" else count
+        elif outcome.result == "missed":
+            earlier.append(max(r.run.seed for r in test.receipts.values() if r.metrics and r.run.phase == "screen"))
+    first = MAX_SEEDS * list(state.knowledge.claims).index(assertion.id) + 1
+    return [*sorted({*earlier} - {*range(first, first + count)})[:MAX_SEEDS], *range(first, first + count)]
+
+
+def _like_tests(state: State, assertion: Assertion, command: str) -> Iterator[tuple[Assertion, TrialRecord]]:
+    """The tests of the claims that it repairs, and those that have its command or one of its metrics.
+
+    One that is still running counts only if it has both, as a second try at the same thing would.
+    """
+    repaired, metrics = asserting.repaired_by(state, assertion), set(criteria.metrics_of(assertion.conditions))
+    for id, record in state.knowledge.claims.items():
+        shares_metric = not metrics.isdisjoint(criteria.metrics_of(record.assertion.conditions))
+        for test in (state.trials[each] for each in record.tests if id != assertion.id):
+            signs = shares_metric + (test.trial.command == command)
+            if id in repaired or signs >= (2 if test.active else 1):
+                yield record.assertion, test
+
+
+def draft(store: Store, assertion: Assertion, command: str, seeds: list[int], origin: Origin) -> TrialStarted:
     """Snapshot the workspace and build the test's event. Nothing runs until that is in the journal."""
     state = store.state
     id = index.unused(f"{assertion.id}-test", state.trials.__contains__)
     code = trials.take_workspace(store, MAIN, f"The test of {assertion.id}")
-    # Each claim has seeds of its own, so that a repair is not tested on the runs that suggested it.
-    first = MAX_SEEDS * list(state.knowledge.claims).index(assertion.id) + 1
     larger = {condition.metric for condition in assertion.conditions if condition.must_be[0] == ">"}
     names = criteria.metrics_of(assertion.conditions)
     terms = trials.contract_on(
@@ -47,7 +79,7 @@ def draft(store: Store, assertion: Assertion, command: str, seeds: int, origin: 
         version=0,
         metrics=[Metric(name=name, direction="max" if name in larger else "min") for name in names],
         command=command,
-        seeds=list(range(first, first + seeds)),
+        seeds=seeds,
     )
     trial = trials.prepare(
         store,

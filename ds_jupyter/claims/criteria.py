@@ -40,8 +40,9 @@ def _holds(condition: Condition, measured: Mapping[str, float]) -> bool:
 
 
 def evaluate(conditions: Sequence[Condition], record: TrialRecord) -> CriterionResult:
-    """Compare each run of a measured test with the conditions."""
-    runs = sorted((r for r in record.receipts.values() if r.run.phase == "screen"), key=lambda r: r.run.seed)
+    """Compare each of a test's runs that gave its metrics with the conditions."""
+    scored = (r for r in record.receipts.values() if r.run.phase == "screen" and r.metrics)
+    runs = sorted(scored, key=lambda r: r.run.seed)
     met = [is_met(conditions, run.metrics) for run in runs]
     verbatim = [
         f"seed {run.run.seed}: {', '.join(f'{name} = {value!r}' for name, value in run.metrics.items())}"

@@ -178,8 +178,19 @@ def test_what_is_not_evidence_carries_nothing_and_a_repair_needs_its_own_runs(in
     inquiry(hypothesis(150, id="C4"))
     inquiry(enter("experiment"), run("C4", 12), call("wait"))
     assert inquiry.tags() == {"C1": "VERIFIED", "C2": "REFUTED", "C3": "SYNTHESIS", "C4": "VERIFIED"}
-    first, second = (Quest.open().result(id).result().receipts[0].run.seed for id in ("C2-test", "C4-test"))
-    assert first != second
+    first, second = (inquiry.store.state.trials[id].trial.seeds for id in ("C2-test", "C4-test"))
+    assert set(first) < set(second)
+
+
+@pytest.mark.parametrize("repairs", [{"repairs": "C2"}, {}])
+def test_trying_again_does_not_leave_the_runs_that_missed_behind(inquiry, repairs):
+    rare = """import os; print('__DS_METRIC__ {"total": %d}' % (100 * (os.environ["DS_SEED"] == "102")))"""
+    inquiry.reach("experiment")(call("write_file", path="rare.py", content=rare))
+    inquiry(call("run_test", id="C2", command="python rare.py", seeds=2), call("wait"))
+    inquiry(enter("propose"), hypothesis(51, **repairs), enter("experiment"))
+    inquiry(call("run_test", id="C3", command="python ./rare.py", seeds=1), call("wait"))
+    assert inquiry.tags()["C3"] == "HYPOTHESIS"
+    assert "in only 6 of 7 runs" in knowledge.claim_of(inquiry.store.state, "C3").basis
 
 
 def test_seeds_that_disagree_settle_nothing(inquiry):

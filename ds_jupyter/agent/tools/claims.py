@@ -109,11 +109,13 @@ def run_test(
     assertion = claim_tests.testable(store.state, id)
     workflow_of(store.state).check_test(store, assertion)
     bounds.workspace_name(store, MAIN)
-    origin = evidence.leave_to_measure(context, f"# the test of {id}, on {seeds} seed(s)", command)
-    drafted = claim_tests.draft(store, assertion, shell_line(command), seeds, origin)
+    drawn = claim_tests.seeds_for(store.state, assertion, shell_line(command), seeds)
+    origin = evidence.leave_to_measure(context, f"# the test of {id}, on {len(drawn)} seed(s)", command)
+    drafted = claim_tests.draft(store, assertion, shell_line(command), drawn, origin)
     critic.require_pass(context, artifacts.test_script(store, assertion, drafted.trial))
     claim_tests.start(store, drafted, assertion)
-    return f"The script has its pass, and {drafted.trial.id} has started. Start other work, or call `wait`."
+    more = f", on {len(drawn)} seeds, with those of like tests that missed" if len(drawn) > seeds else ""
+    return f"The script has its pass, and {drafted.trial.id} has started{more}. Start other work, or call `wait`."
 
 
 @tool(repeatable=True)
