@@ -173,6 +173,9 @@ class Question(Record):
     name: str = Field(description="What drafts cite it by. Measuring again under a name replaces the earlier one")
     text: Text = ""
     metrics: list[str] = Field(default=[], description="Numbers that it must give, wherever they are printed or logged")
+    widens_intervals: bool = Field(
+        default=False, exclude_if=not_, description="Whether the script's own intervals take in the seeds' spread"
+    )
 
 
 class Trial(Record):

@@ -204,7 +204,8 @@ def _estimated(record: TrialRecord, estimate: Estimate, field: str) -> tuple[Seq
         raise DsError(f"{estimate.name} has no interval. Have the script report {ends}, or measure on more seeds")
     if estimate.interval_from == "seeds":
         return estimate.interval, f"95% interval of the mean of {estimate.name} over seeds", runs
-    return estimate.interval, f"interval of {estimate.name}, as the script computed it", runs
+    how = "from the script's own intervals on several seeds" if len(runs) > 1 else "as the script computed it"
+    return estimate.interval, f"interval of {estimate.name}, {how}", runs
 
 
 def _compared(

@@ -55,6 +55,16 @@ def test_seeds_give_a_mean_and_its_interval(ds):
     assert draw["interval"] == pytest.approx([2 - 2.4841, 2 + 2.4841], abs=1e-3) and count["interval"] is None
 
 
+def test_a_scripts_own_interval_is_widened_where_the_seeds_disagree(quest):
+    numbers = '\\"a\\": $DS_SEED, \\"a_low\\": $((DS_SEED - 1)), \\"a_high\\": $((DS_SEED + 1))'
+    script = f'echo "__DS_METRIC__ {{{numbers}, \\"b\\": 5, \\"b_low\\": 4, \\"b_high\\": 7}}"'
+    result = quest.measure("fits", script, seeds=3).wait().result()
+    varying, steady = result.estimates
+    margin = (1 + 2.4841**2) ** 0.5
+    assert varying.interval == pytest.approx((2 - margin, 2 + margin), abs=1e-3) and steady.interval == (4, 7)
+    assert (result.metrics["a_low"], result.metrics["a_high"]) == varying.interval and quest.verify() == []
+
+
 def test_a_script_that_only_prints_is_read_as_it_is(quest):
     result = quest.measure("plain", "echo 'slope: 0.31'; echo 'r2 = 0.8'").wait().result()
     assert result.metrics == {"slope": 0.31, "r2": 0.8} and quest.verify() == []

@@ -1,10 +1,11 @@
 """What a measurement's receipts amount to: each number's mean, and its interval. Pure."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 
 from ds_jupyter.core.text import listed
-from ds_jupyter.experiments.records import Estimate, Judgement, Receipt
+from ds_jupyter.experiments.records import Estimate, Judgement, Question, Receipt
 from ds_jupyter.experiments.rules import statistics
 
 _LOW_END = re.compile(r"(?i)(.*?)((?:(?:^|[_. ])(?:ci(?:_?\d\d)?|interval))?[_. ])(low|lo|lower)")
@@ -13,7 +14,7 @@ _HIGH_ENDS = {"low": "high", "lo": "hi", "lower": "upper"}
 _MIDDLES = ("value", "estimate", "mean")
 
 
-def judge(receipts: Sequence[Receipt]) -> Judgement:
+def judge(receipts: Sequence[Receipt], question: Question) -> Judgement:
     """A number that some seeds lack has no mean: the seeds that gave it may be the lucky ones."""
     every = list(dict.fromkeys(name for receipt in receipts for name in receipt.metrics))
     shared = [name for name in every if all(name in receipt.metrics for receipt in receipts)]
@@ -21,6 +22,9 @@ def judge(receipts: Sequence[Receipt]) -> Judgement:
     means = {name: statistics.mean(values) if len(set(values)) > 1 else values[0] for name, values in series.items()}
     own = _own_intervals(means)
     ends = {end for pair in own.values() for end in pair}
+    widened = [name for name in own if question.widens_intervals and statistics.varies(series[name])]
+    for name in widened:
+        means |= zip(own[name], _widened(series[name], *(means[end] for end in own[name])), strict=True)
     estimates = []
     for name in (name for name in shared if name not in ends):
         estimate = Estimate(name=name, value=means[name])
@@ -39,10 +43,18 @@ def judge(receipts: Sequence[Receipt]) -> Judgement:
     elif any(each.interval_from == "seeds" for each in estimates):
         reason += " An interval over seeds covers the script's own randomness, and not the luck of its data."
     if len(receipts) > 1 and own:
-        reason += " The ends of the script's own intervals are means over the seeds."
+        reason += " The ends of the script's own intervals are means over the seeds"
+        reason += ", moved outwards by the seeds' own spread." if widened else "."
     if partial := set(every) - set(shared):
         reason += f" Left out, since not every seed gave them: {listed(partial)}."
     return Judgement(verdict=None, reason=reason, metrics=means, estimates=estimates)
+
+
+def _widened(values: Sequence[float], low: float, high: float) -> tuple[float, float]:
+    """The script's margin on each side and the 95% margin of the mean over seeds, added as independent errors."""
+    mean = statistics.mean(values)
+    margin = statistics.t_quantile(len(values) - 1, 0.975) * statistics.standard_error(values)
+    return mean - math.hypot(max(mean - low, 0), margin), mean + math.hypot(max(high - mean, 0), margin)
 
 
 def _own_intervals(means: Mapping[str, float]) -> dict[str, tuple[str, str]]:

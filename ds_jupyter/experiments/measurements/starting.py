@@ -73,7 +73,7 @@ def start(store: Store, request: Request, origin: Origin) -> str:
             inputs=request.inputs,
             outputs=request.outputs,
         )
-        question = Question(name=name, text=request.question.strip(), metrics=wanted)
+        question = Question(name=name, text=request.question.strip(), metrics=wanted, widens_intervals=True)
         Snapshots(store.folder).name(f"measurement/{id}", code.snapshot)
         store.append(TrialStarted(trial=trial.model_copy(update={"question": question, "smoke": None}), terms=terms))
     return id

@@ -60,7 +60,7 @@ def judge(case: Case) -> Judgement:
     if not found and (trial.against or not own or (len(own) < len(seeds) and not case.is_cut_short)):
         return _failed("Some of its runs have no receipt.", "environment")
     if trial.question:
-        return estimates.judge(own)
+        return estimates.judge(own, trial.question)
     means = {m.name: statistics.mean([receipt.metrics[m.name] for receipt in own]) for m in case.contract.metrics}
     broken = [each.text for each in case.contract.requirements if not each.holds(means[each.metric])]
     if found:
