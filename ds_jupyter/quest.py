@@ -511,7 +511,7 @@ class Quest(Shown):
         return self._trial(settling.compare(self.store, one, other, self._origin({})))
 
     def confirm(self) -> list[Experiment]:
-        """Measure the leader against the baseline on unused seeds, and then without each of its steps."""
+        """Measure the recommended result against the baseline on unused seeds, and then without each of its steps."""
         return [self._trial(id) for id in settling.confirm(self.store, self._origin({}))]
 
     def open_held_out(self, name: str | None = None) -> Experiment:

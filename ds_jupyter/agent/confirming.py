@@ -1,11 +1,11 @@
-"""Confirming the leader of an Autonomous quest before it ends, and clearing the way for that."""
+"""Confirming the recommended result of an Autonomous quest before it ends, and clearing the way for that."""
 
 import logging
 
 from ds_jupyter.agent import budget, reserve
 from ds_jupyter.agent.state.quest import State, Store
 from ds_jupyter.errors import DsError
-from ds_jupyter.experiments import leader, settling
+from ds_jupyter.experiments import settling
 from ds_jupyter.experiments.rules import verdict
 from ds_jupyter.experiments.running import scheduler
 from ds_jupyter.experiments.running.cases import bare_case
@@ -19,10 +19,10 @@ BUDGET_SPENT = "the budget ran out"
 
 
 def is_due(state: State, now: float) -> bool:
-    """Whether the leader has no confirmation yet, and the budget allows one pair of runs at least."""
+    """Whether the result has no confirmation yet, and the budget allows one pair of runs at least."""
     if not reserve.applies(state) or budget.all_runs(state, now) < 2 or not settling.is_confirmation_due(state):
         return False
-    first = leader.leader(state)
+    first = settling.to_confirm(state)
     attempts = [
         r for r in state.trials.values() if r.trial.kind == "confirmation" and first and r.trial.parent == first.id
     ]
@@ -37,7 +37,7 @@ def start(store: Store) -> bool:
     try:
         settling.confirm(store, Origin("agent", state.environment, state.placement))
     except DsError as error:
-        _log.warning("The leader cannot be confirmed: %s", error)
+        _log.warning("The result cannot be confirmed: %s", error)
         return False
     return True
 

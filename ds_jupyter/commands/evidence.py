@@ -286,7 +286,7 @@ COMMANDS = (
     ),
     Command(
         "confirm",
-        "Measure the leader against the baseline on unused seeds, and find which of its steps mattered",
+        "Measure the recommended result against the baseline on unused seeds, and find which of its steps mattered",
         confirm,
         [WAIT],
     ),

@@ -1,4 +1,4 @@
-"""Settling what the search left open: any pair of results, the leader's headline, and which of its steps mattered."""
+"""Settling what the search left open: any pair of results, the headline, and which of its steps mattered."""
 
 import shlex
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from ds_jupyter.core.files import locked
 from ds_jupyter.core.records import Author
 from ds_jupyter.errors import DsError
-from ds_jupyter.experiments import changes, leader, names, planning, trials
+from ds_jupyter.experiments import changes, leader, names, planning, recommendation, trials
 from ds_jupyter.experiments.events import TrialStarted
 from ds_jupyter.experiments.records import Kind, Trial
 from ds_jupyter.experiments.state import State, Store, TrialRecord, baseline_id
@@ -45,19 +45,25 @@ def _original(state: State, name: str) -> TrialRecord:
     return state.trials[record.trial.same_as or record.id]
 
 
+def to_confirm(state: State) -> TrialRecord | None:
+    """The recommended result, whose figures are the headline. If that is the baseline, the leader."""
+    chosen = recommendation.chosen(state)
+    return leader.leader(state) if chosen is state.baseline else chosen
+
+
 def is_confirmation_due(state: State) -> bool:
-    first = leader.leader(state)
+    first = to_confirm(state)
     return bool(first and first.trial.against and not leader.confirmation_of(state, first))
 
 
 def confirm(store: Store, asked_by: Origin) -> list[str]:
-    """Measure the leader against the baseline on unused seeds, and then without each of its steps.
+    """Measure the recommended result against the baseline on unused seeds, and then without each of its steps.
 
-    Returns those trials, the confirmation first. They are started only once for each leader.
+    Returns those trials, the confirmation first. They are started only once for each result.
     """
     with locked(store.folder.lock("research")):
         state = store.state
-        first, baseline = leader.leader(state), state.baseline
+        first, baseline = to_confirm(state), state.baseline
         if not first or not baseline or first is baseline:
             raise DsError("No result is ahead of the baseline, so there is nothing to confirm.")
         if not (check := leader.confirmation_of(state, first)):
@@ -93,7 +99,7 @@ def follow_up(store: Store) -> None:
     """Once a harmful step has been taken out, the result without it is confirmed in turn."""
     state = store.state
     is_busy = any(state.trials[id].trial.kind in ("ablation", "confirmation") for id in state.active_trials)
-    first = None if is_busy else leader.leader(state)
+    first = None if is_busy else to_confirm(state)
     if first and first.trial.removes and not any(r.trial.parent == first.id for r in state.trials.values()):
         confirm(store, _origin(first.trial, first.trial))
 

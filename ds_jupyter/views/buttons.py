@@ -25,7 +25,9 @@ def for_results(state: State) -> list[Block]:
     best = results.best(state)
     actions = _applying(state, best, f"Apply {names.shown(state, best.id)}…") if best else []
     actions += [undo(state)] if state.applied else []
-    actions += [Action(label="Confirm the leader", verb="confirm")] if settling.is_confirmation_due(state) else []
+    if settling.is_confirmation_due(state):
+        what = "leader" if settling.to_confirm(state) is leader.leader(state) else "recommendation"
+        actions.append(Action(label=f"Confirm the {what}", verb="confirm"))
     actions += [Action(label="Open the report", verb="report"), Action(label="Export…", verb="offer_export")]
     return [Actions(actions=actions)]
 

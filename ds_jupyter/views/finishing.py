@@ -77,7 +77,7 @@ def _user(store: Store) -> Origin:
 def _confirm(store: Store, action: Action, note: str) -> Outcome:
     started = [names.shown(store.state, id) for id in settling.confirm(store, _user(store))]
     wake(store)
-    return Outcome(blocks=[Text(text=f"The leader is measured on unused seeds. See {', '.join(started)} above.")])
+    return Outcome(blocks=[Text(text=f"It is measured on unused seeds. See {', '.join(started)} above.")])
 
 
 def _selected(store: Store, action: Action, least: int, most: int) -> list[str]:

@@ -3,7 +3,7 @@
 import pytest
 
 from ds_jupyter.errors import DsError
-from ds_jupyter.experiments import recommendation, results
+from ds_jupyter.experiments import recommendation, results, settling
 from tests.experiments import tasks
 
 
@@ -44,3 +44,12 @@ def test_the_agents_needs_a_true_reason_and_ends_with_a_new_leader(two):
     two.experiment("crash", "false").wait()
     with pytest.raises(DsError, match="no sound result"):
         two.recommend("crash", "Why not?")
+
+
+def test_it_is_the_recommended_result_that_is_confirmed(two):
+    two.recommend("simple", "It is half the code.")
+    assert [trial.wait().id for trial in two.confirm()] == ["simple-confirmed"]
+    assert "on unused seeds" in results.statement(two.store.state).partition("Reason:")[0]
+    assert not settling.is_confirmation_due(two.store.state)
+    two.recommend("leader")
+    assert settling.is_confirmation_due(two.store.state)

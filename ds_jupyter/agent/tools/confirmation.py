@@ -1,4 +1,4 @@
-"""Waiting, inside a tool, for the leader's confirmation, which comes before a write-up and before the end."""
+"""Waiting, inside a tool, for the result's confirmation, which comes before a write-up and before the end."""
 
 from ds_jupyter.agent import budget, confirming, continuation, reserve
 from ds_jupyter.agent.context import news
@@ -19,7 +19,7 @@ def searching(store: Store) -> list[str]:
 
 
 def wait_for(context: Context) -> None:
-    """Park until the leader is confirmed, unless something else has woken the agent."""
+    """Park until the recommended result is confirmed, unless something else has woken the agent."""
     store, state = context.store, context.store.state
     if context.woken and not continuation.has_ended(context.woken, state, store.clock()):
         return

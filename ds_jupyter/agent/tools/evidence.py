@@ -155,11 +155,11 @@ def record_main_experiment(
 def compare(
     context: Context, one: str | None = None, other: Annotated[str | None, about("Default: its parent")] = None
 ) -> str:
-    """Add seeds to settle whether `one` result beats the `other`. With neither, confirm the leader: against the
-    baseline on unused seeds, then without each of its steps."""
+    """Add seeds to settle whether `one` result beats the `other`. With neither, confirm the recommended result:
+    against the baseline on unused seeds, then without each of its steps."""
     store, state = context.store, context.store.state
     if one is None and other is None:
-        ids = settling.confirm(store, context.origin("# confirm the leader: run it, the baseline and its steps again"))
+        ids = settling.confirm(store, context.origin("# confirm the result: run it, the baseline and its steps again"))
     else:
         record = state.trial(names.find(state, one or "leader"))
         if not (other := other or record.trial.against):

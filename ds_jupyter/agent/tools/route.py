@@ -14,7 +14,7 @@ from ds_jupyter.agent.workflows.registry import workflow_of
 from ds_jupyter.claims import descriptions
 from ds_jupyter.claims.records import Stage
 from ds_jupyter.errors import DsError
-from ds_jupyter.experiments import held_out, leader, results
+from ds_jupyter.experiments import held_out, leader, results, settling
 from ds_jupyter.jobs import lifecycle
 from ds_jupyter.journal.events import Conclusion, Halted
 from ds_jupyter.reports import ledger, report
@@ -103,9 +103,9 @@ def _question_early_ending(context: Context, because: Grounds | None) -> None:
 
 
 def _has_held(context: Context) -> bool:
-    """Whether the wait has left standing what the agent knew: the same leader, and its verdict or a win."""
+    """Whether the wait has left standing what the agent knew: the same result, and its verdict or a win."""
     state = context.store.state
-    first = leader.leader(state)
+    first = settling.to_confirm(state)
     check = leader.confirmation_of(state, first) if first else None
     if state.active_trials or not first or first.trial.removes:
         return False
