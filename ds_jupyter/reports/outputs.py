@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from ds_jupyter.core import secrets
+from ds_jupyter.core.images import flattened
 from ds_jupyter.core.text import decode_text, shorten
 from ds_jupyter.errors import DsError
 from ds_jupyter.experiments import exported
@@ -21,7 +22,7 @@ from ds_jupyter.reports.model import Block, Picture
 from ds_jupyter.reports.state import Store
 
 MAX_ROWS, MAX_COLUMNS, _FEW_ROWS = 100, 10, 30
-_MAX_PIXELS, _MAX_SIDE, _HEAD = 40_000_000, 1800, 1 << 20
+_MAX_SIDE, _HEAD = 1800, 1 << 20
 
 
 def pictures_of(record: TrialRecord) -> list[str]:
@@ -54,22 +55,10 @@ def _saved_by(record: TrialRecord, name: str) -> str:
 
 def picture(store: Store, record: TrialRecord, name: str) -> tuple[Picture, str]:
     """Return it as a PNG of its pixels alone, and a sentence that says where it is from."""
-    from PIL import Image
-
-    path, run, content = _path(store, record, name), findings.first_run(record), io.BytesIO()
+    path, run = _path(store, record, name), findings.first_run(record)
     assert run is not None
-    try:
-        with Image.open(path, formats=list(FORMATS.values())) as image:
-            if image.width * image.height > _MAX_PIXELS:
-                raise DsError(f"{name} has more than {_MAX_PIXELS:,} pixels")
-            coloured = image.convert("RGBA")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise DsError(f"{name} cannot be read as a picture") from error
-    coloured.thumbnail((_MAX_SIDE, _MAX_SIDE))
-    flat = Image.new("RGB", coloured.size, "white")
-    flat.paste(coloured, mask=coloured)
-    flat.save(content, "PNG")
-    return Picture(f"{run.outputs}/{name}", content.getvalue()), _saved_by(record, name)
+    png = flattened(path, name, (_MAX_SIDE, _MAX_SIDE), "PNG")
+    return Picture(f"{run.outputs}/{name}", png), _saved_by(record, name)
 
 
 def _read(store: Store, record: TrialRecord, name: str, limit: int) -> tuple[list[str], list[list[str]], bool]:

@@ -1,18 +1,17 @@
 """Pictures that a job saved, as thumbnails."""
 
 import base64
-import io
 import os
 import time
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from ds_jupyter.core.images import flattened
+from ds_jupyter.errors import DsError
 from ds_jupyter.jobs import pictures
 from ds_jupyter.jobs.folder import JobFolder
 from ds_jupyter.views.wire import Picture
-
-_MAX_PIXELS = 40_000_000
 
 
 def saved_by(folder: JobFolder, ended_at: float | None) -> list[Picture]:
@@ -31,18 +30,9 @@ def _search(root: Path, ended_at: float | None, moment: int) -> list[Picture]:
 
 @lru_cache(maxsize=64)
 def thumbnail(path: str, changed_at: float) -> Picture | None:
-    from PIL import Image
-
+    name = os.path.basename(path).encode(errors="replace").decode()
     # A file that is still being written does not decode; it will at the next look.
-    with suppress(OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        with Image.open(path, formats=list(pictures.FORMATS.values())) as image:
-            if image.width * image.height > _MAX_PIXELS:
-                return None
-            small = image.convert("RGBA")
-        small.thumbnail((640, 400))
-        flat, content = Image.new("RGB", small.size, "white"), io.BytesIO()
-        flat.paste(small, mask=small)
-        flat.save(content, "JPEG", quality=88)
-        name = os.path.basename(path).encode(errors="replace").decode()
-        return Picture(source=f"data:image/jpeg;base64,{base64.b64encode(content.getvalue()).decode()}", caption=name)
+    with suppress(DsError):
+        content = flattened(Path(path), name, (640, 400), "JPEG")
+        return Picture(source=f"data:image/jpeg;base64,{base64.b64encode(content).decode()}", caption=name)
     return None
