@@ -11,7 +11,7 @@ from ds_jupyter.claims.records import Assessment
 from ds_jupyter.core.text import decode_text
 from ds_jupyter.errors import DsError
 from ds_jupyter.experiments import exported, numerals
-from ds_jupyter.reports import audit, authored, drafts, layout, saving
+from ds_jupyter.reports import audit, authored, drafts, layout, saving, typed_names
 from ds_jupyter.reports.formats import as_html, as_markdown, drawing
 from ds_jupyter.reports.ledger import Ledger
 from ds_jupyter.reports.model import Block, Document, Group
@@ -22,11 +22,16 @@ from ds_jupyter.reports.state import ReportDrafted, State, Store
 class Edition:
     """A document built from the draft and the evidence. The same inputs give the same edition."""
 
-    document: Document
+    # With ideas by their ids, which is what the digest covers.
+    by_id: Document
     draft: ReportDrafted | None
     authored: list[Block]
     ledger: Ledger
     paper: bool
+
+    @cached_property
+    def document(self) -> Document:
+        return typed_names.in_document(self.ledger.state, self.by_id)
 
     @cached_property
     def text(self) -> str:
@@ -39,8 +44,8 @@ class Edition:
     @cached_property
     def digest(self) -> str:
         """Hash the text, and the figures by their data, so that a new matplotlib changes no reviewed report."""
-        blocks = [b for b in self.document.blocks if not (isinstance(b, Group) and b.kind == "unreviewed")]
-        return saving.sha256(as_markdown.markdown(replace(self.document, blocks=blocks)) + repr(self.document.plots))
+        blocks = [b for b in self.by_id.blocks if not (isinstance(b, Group) and b.kind == "unreviewed")]
+        return saving.sha256(as_markdown.markdown(replace(self.by_id, blocks=blocks)) + repr(self.by_id.plots))
 
     @property
     def digests(self) -> list[str]:
