@@ -21,6 +21,7 @@ from ds_jupyter.experiments.state import Store, TrialRecord
 from ds_jupyter.jobs.folder import JobFolder
 from ds_jupyter.jobs.logs import excerpt
 from ds_jupyter.workspace import kinds, merge, workspaces
+from ds_jupyter.workspace.isolation.names import is_external
 from ds_jupyter.workspace.isolation.outputs import Outputs, is_within
 from ds_jupyter.workspace.isolation.plan import Observed
 
@@ -45,7 +46,8 @@ def review(store: Store, record: TrialRecord, case: Case) -> RunsSetAside | None
     own = _seen(store, record.receipts.values())
     theirs = _seen(store, case.used_reference)
     return (
-        _saw_outputs(store, record, own)
+        _was_refused(record, own)
+        or _saw_outputs(store, record, own)
         or _lacked_inputs(store, record, own)
         or _saw_caches(store, record, own, theirs)
         or _saw_other_data(store, record, case, own, theirs)
@@ -70,6 +72,13 @@ def _set_aside(record: TrialRecord, stale: set[str], reason: str, advice: str) -
     if any(record.receipts[job].run.attempt >= MAX_ATTEMPTS for job in jobs):
         return RunsSetAside(trial=record.id, jobs=[], reason=f"{reason} {advice}", final=True)
     return RunsSetAside(trial=record.id, jobs=jobs, reason=reason, rejected=sorted(stale - record.receipts.keys()))
+
+
+def _was_refused(record: TrialRecord, own: list[_Seen]) -> RunsSetAside | None:
+    stale = [each for each in own if each.view.refused]
+    paths = [each.view.refused for each in stale if each.view.refused]
+    reason = f"A run could not write {listed(paths)}, and was made again with a private layer there."
+    return _redo(record, stale, reason, "Name what it writes by --output.") if stale else None
 
 
 def _saw_outputs(store: Store, record: TrialRecord, own: list[_Seen]) -> RunsSetAside | None:
@@ -225,16 +234,18 @@ def suspects(store: Store, record: TrialRecord, case: Case) -> list[str]:
     changed = set(merge.changed(before, after))
     if not (changed or trial.changed_variables or other.command != trial.command):
         return []
-    root, outputs = workspaces.project_of(store, trial).root, scenes.outputs_of(state, trial)
+    project, outputs = workspaces.project_of(store, trial), scenes.outputs_of(state, trial)
+    root = project.root
     times = {path: after.layout.times.get(path, 0) for path in after.files}
     times |= {path: (root / path).stat().st_mtime_ns for path in views[0].pins if path and (root / path).exists()}
-    kept = {*outputs.inputs, *after.layout.credentials, *workspaces.held_out_names(state)}
+    times |= views[0].read_outside
+    kept = {*map(project.name_in_view, outputs.inputs), *after.layout.credentials, *workspaces.held_out_names(state)}
     read = [
         path for path in times if views[0].may_have_read(path) and not is_within(path, kept) and path not in outputs
     ]
     # What is derived is newer than what it is derived from.
     newest = sorted((path for path in read if not kinds.is_written_by_hand(path)), key=lambda path: -times[path])
-    folder = os.path.dirname(newest[0]) if newest else ""
+    folder = os.path.dirname(newest[0]) if newest and not is_external(newest[0]) else ""
     has_source = any(kinds.is_source(path) and is_within(path, {folder}) for path in after.files)
     return [*newest[:2], *([] if has_source or not folder or outputs.holds_input(folder) else [folder]), *newest[2:]]
 
