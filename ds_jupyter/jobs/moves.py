@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 class Moves:
     def __init__(self, folder: JobFolder) -> None:
         self._folder = folder
+        self._links: dict[Path, Path] = {}
         self._settle()
 
     def _settle(self) -> None:
@@ -38,42 +39,56 @@ class Moves:
         return changed
 
     def forward(self) -> None:
-        """A running job cannot be told, so a link leads from its $DS_OUTPUT to the new place until it ends."""
+        """A running job cannot be told, so links lead from its $DS_OUTPUT to the new place until it ends."""
         with suppress(OSError):
-            if (here := Path.cwd()) != self._followed:
-                self._take_back()
-                if here != self._start:
-                    self._start.mkdir(parents=True, exist_ok=True)
-                    (self._start / self._folder.output).symlink_to(here / self._folder.output)
-                self._followed = here
+            if (here := Path.cwd()) == self._followed:
+                return
+            self._unlink()
+            self._followed, output = here, self._folder.output
+            # With a spec, the old place holds a copy of the quest.
+            if not (self._start / self._folder.spec).exists():
+                self._start.mkdir(parents=True, exist_ok=True)
+                self._link(self._start / output, here / output)
+
+    def _link(self, old: Path, new: Path) -> None:
+        try:
+            old.symlink_to(new)
+            self._links[old] = new
+        except FileExistsError:
+            # The job was quicker, and has made its folder anew.
+            for inner in new.iterdir() if new.is_dir() and old.is_dir() else ():
+                self._link(old / inner.name, inner)
+
+    def _unlink(self) -> None:
+        while self._links:
+            link, target = self._links.popitem()
+            if link.is_symlink() and link.readlink() == target:
+                link.unlink()
 
     def finish(self) -> None:
         with suppress(OSError):
-            if Path.cwd() != self._start:
-                self._take_back()
-                for place in (self._start, *self._start.parents):
+            self._unlink()
+            if (self._start / self._folder.spec).exists():
+                return
+            if (old := self._start / self._folder.output).is_dir():
+                _merge(old, self._folder.output)
+            for place in (self._start, *self._start.parents):
+                if place.exists():
                     if _identity(place) == self._above.get(place):
                         break
                     place.rmdir()
 
-    def _take_back(self) -> None:
-        """Remove the link, or fetch what the job wrote if it has made its old folder anew."""
-        old = self._start / self._folder.output
-        if old.is_symlink():
-            old.unlink()
-        # With a spec, the old place holds a copy of the quest.
-        elif old.is_dir() and not (self._start / self._folder.spec).exists():
-            _merge(old, self._folder.output)
-
 
 def _merge(source: Path, target: Path) -> None:
-    """Files are renamed, so that the job goes on writing those that it has open."""
-    for path in source.iterdir():
+    for path in list(source.iterdir()):
         place = target / path.name
         if path.is_dir() and place.is_dir() and not path.is_symlink() and not place.is_symlink():
             _merge(path, place)
-        else:
-            path.replace(place)
+            continue
+        # The job may have meant to add to it.
+        if os.path.lexists(place):
+            place.rename(f"{place}.before-move")
+        path.rename(place)
     source.rmdir()
 
 
