@@ -11,11 +11,13 @@ from pathlib import Path
 
 from ds_jupyter.core.files import is_locked, try_lock
 
+_NEXT = 2
 
-def acquire(pool: Path, ticket: str, names: list[str], count: int, pause: Callable[[], bool]) -> list[str] | None:
+
+def acquire(pool: Path, ticket: str, names: list[str], count: int, pause: Callable[[bool], bool]) -> list[str] | None:
     """Hold `count` of `names` for the life of this process, first come first served.
 
-    `pause` is called between tries and returns False to give up.
+    `pause` is called between tries, is told whether this turn is one of the next, and returns False to give up.
     """
     queue = pool / "queue"
     queue.mkdir(parents=True, exist_ok=True)
@@ -24,9 +26,10 @@ def acquire(pool: Path, ticket: str, names: list[str], count: int, pause: Callab
     os.rename(pool / ticket, queue / ticket)
     try:
         while True:
-            if _is_first(queue, ticket) and (held := _take(pool, names, count)):
+            earlier = sorted(name for name in os.listdir(queue) if name < ticket)
+            if _are_gone(queue, earlier) and (held := _take(pool, names, count)):
                 return held
-            if not pause():
+            if not pause(len(earlier) < min(len(names), _NEXT)):
                 return None
     finally:
         (queue / ticket).unlink(missing_ok=True)
@@ -39,8 +42,8 @@ def demand(pool: Path) -> int:
     return sum(map(is_locked, [*pool.glob("*.lock"), *pool.glob("queue/*")]))
 
 
-def _is_first(queue: Path, ticket: str) -> bool:
-    for earlier in sorted(name for name in os.listdir(queue) if name < ticket):
+def _are_gone(queue: Path, tickets: list[str]) -> bool:
+    for earlier in tickets:
         if is_locked(queue / earlier):
             return False
         with suppress(OSError):

@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 MASK, UNMASK = "DS_JOB_MASK", "DS_JOB_UNMASK"
 NOT_STARTED = "The job could not start: "
 TICK = 0.05
+EAGER_TICK, EAGER_SECONDS = 0.01, 2.0
 PULSE_SECONDS = 2.0
 TEND_SECONDS = 0.5
 # How long the helpers of a finished job, such as `tee` or a log uploader, get to finish by themselves.
@@ -80,6 +81,9 @@ class Supervisor:
             signal.signal(number, lambda *_: setattr(self, "signalled", True))
 
     def run(self) -> int:
+        # Now, and not while it holds a slot.
+        if around := self.spec.get("surroundings"):
+            import_module(around["module"])
         if self._queue() and self._start():
             self._watch()
             self._clear_up()
@@ -100,18 +104,26 @@ class Supervisor:
     def _acquire(self, kind: str, names: list[str], count: int, what: str) -> list[str]:
         """A job that is on hold leaves the queue, so that others can pass it."""
         pool, ticket, is_held = Path(self.spec["pool"], kind), self.spec["ticket"], self.folder.hold.exists
+        eager_until = 0.0
+
+        def pause(is_next: bool) -> bool:
+            """Behind short jobs, a whole tick would leave the slot idle for much of the time."""
+            nonlocal eager_until
+            eager_until = (eager_until or time.monotonic() + EAGER_SECONDS) if is_next else 0
+            return self._pause(what, EAGER_TICK if time.monotonic() < eager_until else TICK) and not is_held()
+
         while not self.stop_reason:
             if is_held():
-                self._pause("more time in the budget")
-            elif taken := slots.acquire(pool, ticket, names, count, lambda: self._pause(what) and not is_held()):
+                self._pause("more time in the budget", TICK)
+            elif taken := slots.acquire(pool, ticket, names, count, pause):
                 return taken
         return []
 
-    def _pause(self, waiting_for: str) -> bool:
+    def _pause(self, waiting_for: str, seconds: float) -> bool:
         if self._pulse_due():
             with suppress(OSError):
                 write_note(self.folder.pulse, waiting_for=waiting_for)
-        self._sleep(TICK)
+        self._sleep(seconds)
         self._check_stop()
         if self.signalled:
             self.stop_reason = self.stop_reason or "signalled while queued"
@@ -120,8 +132,9 @@ class Supervisor:
     def _start(self) -> bool:
         known = json.loads(os.environ.pop(UNMASK, "{}"))
         self.spec = self.moves.catch_up(self.spec)
-        argv, cwd = [_unmask(word, os.environ | known) for word in self.spec["argv"]], self.spec["cwd"]
-        variables = os.environ | self.spec["search"] | {processes.MARK: self.spec["ticket"]}
+        inherited = dict(os.environ)
+        argv, cwd = [_unmask(word, inherited | known) for word in self.spec["argv"]], self.spec["cwd"]
+        variables = inherited | self.spec["search"] | {processes.MARK: self.spec["ticket"]}
         if around := self.spec.get("surroundings"):
             surroundings = getattr(import_module(around["module"]), around["name"])(self.folder, around["arguments"])
             try:
@@ -294,4 +307,5 @@ def main() -> None:
         folder.claimed.touch(exist_ok=False)
     except FileExistsError:
         sys.exit("This job has been started before, and is never started twice.")
-    sys.exit(Supervisor(folder).run())
+    # Its slot is free once it has gone, and there is nothing to finalize.
+    os._exit(Supervisor(folder).run())

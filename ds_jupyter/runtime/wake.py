@@ -22,7 +22,9 @@ from ds_jupyter.journal.replay_policy import is_foreign
 WORKER, NEXT = "worker", "worker-next"
 MAX_CRASHES, CRASH_SECONDS = 8, 900
 _log = logging.getLogger(__name__)
-_PROGRAM = "import sys; sys.path.append(sys.argv[1]); from ds_jupyter.runtime.worker import main; main()"
+# Importing the worker and a model's SDK makes very many objects, and none of them is garbage.
+_PROGRAM = "import gc, sys; gc.set_threshold(100_000); sys.path.append(sys.argv[1]); "
+_PROGRAM += "from ds_jupyter.runtime.worker import main; main()"
 _NOTIFIER = "import sys; sys.path.append(sys.argv[1]); from ds_jupyter.notifications.guardian import main; main()"
 
 

@@ -1,7 +1,6 @@
 """The quest worker: one detached process that moves trials along and runs the agent, then exits."""
 
 import fcntl
-import gc
 import logging
 import os
 import signal
@@ -180,8 +179,6 @@ def main() -> None:
         os.close(turn)
         _revive(child, root)
         return
-    # Importing a model's SDK makes very many objects, and none of them is garbage.
-    gc.set_threshold(100_000)
     store = Store(root)
     lock = os.open(store.folder.lock(WORKER), os.O_RDWR | os.O_CREAT, 0o666)
     fcntl.flock(lock, fcntl.LOCK_EX)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from ds_jupyter.core.folder import home
 from ds_jupyter.core.settings import load_settings
 from ds_jupyter.jobs.interpreter import describe
-from ds_jupyter.workspace.isolation.names import inside
+from ds_jupyter.workspace.isolation.names import inside, inside_any
 from ds_jupyter.workspace.isolation.plan import names_in
 
 _SYSTEM = ("/dev", "/proc", "/sys", "/run/lock", "/run/user", "/tmp/nvidia-mps", "/var/spool/slurmd")
@@ -43,15 +43,17 @@ def for_run(project: str, python: str, variables: dict[str, str]) -> list[str]:
     for name in (*unmade, *_KEPT_IN_TEMP):
         variables.setdefault(name, os.path.join(cache, "ds_jupyter", name.lower()))
     named = [cache, *(path for name in _VARIABLES for path in variables.get(name, "").split(os.pathsep))]
-    named = [os.path.realpath(path) for path in named if os.path.isabs(path)]
-    for path in (path for path in named if not inside(path, project) and not os.path.isdir(path)):
-        with suppress(OSError):
-            os.makedirs(path)
-    tools = {os.path.realpath(path) for path in (*named, *_in_home(users), *describe(python).prefixes, str(home()))}
-    found = {path for path in tools if os.path.isdir(path) and not inside(project, path) and not inside(users, path)}
-    found |= {*_SYSTEM, *chosen()}
+    named = [path for path in named if os.path.isabs(path)]
+    for path in named:
+        if not os.path.isdir(path) and not inside(os.path.realpath(path), project):
+            with suppress(OSError):
+                os.makedirs(path)
+    tools = {*named, *_in_home(users), *describe(python).prefixes, str(home())}
+    found = {os.path.realpath(path) for path in tools if os.path.isdir(path)}
+    found = {path for path in found if not inside(project, path) and not inside(users, path)} | {*_SYSTEM, *chosen()}
     found = {path for path in found if not inside(path, project)}
-    return sorted(path for path in found if not any(inside(path, other) for other in found - {path}))
+    is_covered = inside_any(found)
+    return sorted(path for path in found if path == "/" or not is_covered(os.path.dirname(path)))
 
 
 def chosen() -> list[str]:

@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ds_jupyter.core.files import is_locked, locked
@@ -71,7 +71,7 @@ def start(store: Store, job: JobCreated, scene: Scene, environment: Environment,
             _expose(store, plan, job, scene, folder, variables, environment, layered=layered)
             if plan.is_measured and not job.sandboxed:
                 plan.open = open_folders.for_run(plan.project, environment.python, variables)
-            return {"module": view.__name__, "name": view.View.__name__, "arguments": asdict(plan)}
+            return {"module": view.__name__, "name": view.View.__name__, "arguments": plan.as_dict()}
 
         cwd = Path(plan.tree, plan.subfolder)
         setting = Setting(environment, cwd, scene.variables, layered=layered, queued=queued, surround=surround)
@@ -87,7 +87,7 @@ def isolation_here(root: Path) -> tuple[str, str]:
     """The way that a run in this project would be isolated on this host, and what that means."""
     settings = load_settings()
     with tempfile.TemporaryDirectory(dir=root if os.access(root, os.W_OK) else None, prefix=".ds-probe-") as stage:
-        plan = Plan(str(root), stage, isolation=settings.isolation, may_bind=settings.sandbox)
+        plan = Plan(project=str(root), stage=stage, isolation=settings.isolation, may_bind=settings.sandbox)
         name, isolation, why = view.choose(plan, set())
         remove(os.path.join(stage, "rehearsal"))
     return name, "; ".join(filter(None, [isolation.about, why]))
@@ -125,7 +125,8 @@ def _plan(store: Store, job: JobCreated, scene: Scene, stage: Path, home: str) -
     for path in filter(credentials.is_dotenv, left_out):
         harmless = credentials.without_secrets(credentials.read_small(root / path))
         write_entry(Path(plan.given, path), Content(harmless))
-    return replace(plan, closed=[*closed, *left_out])
+    plan.closed = [*closed, *left_out]
+    return plan
 
 
 def _expose(

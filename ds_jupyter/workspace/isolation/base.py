@@ -1,11 +1,16 @@
 """What the ways of isolating a job have in common."""
 
 import os
-from typing import Protocol
 
 from ds_jupyter.workspace.isolation.layer import Layer
 from ds_jupyter.workspace.isolation.names import inside
 from ds_jupyter.workspace.isolation.plan import Plan
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Protocol
+else:
+    Protocol = object
 
 
 class Isolation(Protocol):

@@ -4,12 +4,18 @@
 """
 
 import os
+from collections.abc import Callable, Iterable
 
 _ANCHORS = ("@root", "@home", "@parent")
 
 
 def inside(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder if folder.endswith("/") else f"{folder}/")
+
+
+def inside_any(folders: Iterable[str]) -> Callable[[str], bool]:
+    prefixes = tuple(os.path.join(folder, "") for folder in folders)
+    return lambda path: f"{path}/".startswith(prefixes)
 
 
 def is_external(name: str) -> bool:

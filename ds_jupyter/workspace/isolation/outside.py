@@ -8,10 +8,11 @@ import os
 import shutil
 import stat
 from contextlib import suppress
+from itertools import filterfalse
 
 from ds_jupyter.workspace.isolation import linux, refusals, temporary
 from ds_jupyter.workspace.isolation.layer import ExternalLayer, Layer, clear_way, remove
-from ds_jupyter.workspace.isolation.names import inside, is_external
+from ds_jupyter.workspace.isolation.names import inside, inside_any, is_external
 from ds_jupyter.workspace.isolation.plan import Plan, names_in
 
 _SYSTEM = ["/bin", "/boot", "/dev", "/etc", "/lib", "/lib32", "/lib64", "/libx32", "/lost+found", "/nix", "/proc"]
@@ -60,7 +61,7 @@ class Outside:
         plan = self._plan
         tops = {*(f"/{name}" for name in names_in("/")), *self._points}
         remote = [point for point, kind in self._points.items() if kind not in _LOCAL and point != "/"]
-        tops = {top for top in tops if not any(inside(top, other) for other in (*_SYSTEM, *remote))}
+        tops = set(filterfalse(inside_any([*_SYSTEM, *remote]), tops))
         places = {*tops, *(os.path.join(top, variables.get("USER", "")) for top in tops), plan.home, "/var/tmp"}
         places |= {value for name, value in variables.items() if "SCRATCH" in name or name.endswith("TMPDIR")}
         parts = plan.project.split("/")
@@ -132,12 +133,8 @@ class Outside:
             return
         layers = {place: linux.clone_mount(f"/proc/self/fd/{mount}") for place, mount in self._mounts.items()}
         linux.leave_shared_mounts()
-
-        def is_covered(path: str) -> bool:
-            return any(inside(path, place) and path != place for place in layers)
-
         # An overlay shows neither the mounts nor the sockets that lie under it.
-        closed = _clones([path for path in (*self._points, *linux.sockets()) if is_covered(path)])
+        closed = _clones(list(filter(inside_any(layers), {*self._points, *linux.sockets()} - layers.keys())))
         kept = _clones([*self._open, *self._own])
         linux.make_read_only(linux.handle("/"))
         for mount in closed.values():

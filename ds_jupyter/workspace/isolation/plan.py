@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from functools import cached_property
 
+from ds_jupyter.workspace.isolation.fields import Fields
 from ds_jupyter.workspace.isolation.names import Names, inside, is_external
 from ds_jupyter.workspace.isolation.outputs import Outputs, is_within, lineage, series
 
 
-@dataclass
-class Plan:
+class Plan(Fields):
     """Paths in lists are from the project's root, unless a comment says that they are absolute.
 
     Inputs and outputs may also have the `Names` of paths outside the project.
@@ -24,22 +23,22 @@ class Plan:
     # Whether bubblewrap may be used to put a private tree on the project's path.
     may_bind: bool = True
     # The user's large files and folders of data. Their changes are watched.
-    data: list[str] = field(default_factory=list)
+    data: list[str] = []
     # Environments and the user's repository: there to be used, and not watched.
-    tools: list[str] = field(default_factory=list)
+    tools: list[str] = []
     # Large files that are not the user's, each with the absolute folder that holds it under that name.
-    own: dict[str, str] = field(default_factory=dict)
-    outputs: list[str] = field(default_factory=list)
-    inputs: list[str] = field(default_factory=list)
+    own: dict[str, str] = {}
+    outputs: list[str] = []
+    inputs: list[str] = []
     # Files among the data that the other side of a comparison has frozen or writes.
-    unpinned: list[str] = field(default_factory=list)
+    unpinned: list[str] = []
     # Left out like outputs, but not reported: credentials, held-out data and folders of quests.
-    closed: list[str] = field(default_factory=list)
+    closed: list[str] = []
     # Credentials that the job may refresh, and that must not be left among its files.
-    unkept: list[str] = field(default_factory=list)
+    unkept: list[str] = []
     # Absolute parts of the quest that the job needs, and those of them that it may write.
-    exposed: list[str] = field(default_factory=list)
-    writable: list[str] = field(default_factory=list)
+    exposed: list[str] = []
+    writable: list[str] = []
     # The absolute workspace that receives what the job writes.
     workspace: str | None = None
     # Whether its data is pinned.
@@ -50,7 +49,7 @@ class Plan:
     # The absolute folders outside the project that it writes for real. None if it may write them all.
     open: list[str] | None = None
     # Absolute folders of data that it may be linked to even where nothing guards them.
-    entrusted: list[str] = field(default_factory=list)
+    entrusted: list[str] = []
 
     @property
     def names(self) -> Names:
@@ -135,8 +134,7 @@ class Plan:
         return ways
 
 
-@dataclass
-class Observed:
+class Observed(Fields):
     """What a job did with its view. It is kept as `view.json` in the job's folder."""
 
     isolation: str = ""
@@ -144,26 +142,26 @@ class Observed:
     # From the start of the command to its end, without what it took to set the view up and take it down.
     seconds: float | None = None
     # What its plan left out.
-    outputs: list[str] = field(default_factory=list)
-    closed: list[str] = field(default_factory=list)
+    outputs: list[str] = []
+    closed: list[str] = []
     # The outermost paths that it made, replaced or deleted, one of each series.
-    wrote: list[str] = field(default_factory=list)
+    wrote: list[str] = []
     # Each file that was there at the start and that it replaced or deleted.
-    altered: list[str] = field(default_factory=list)
+    altered: list[str] = []
     # Earlier outputs that it started without.
-    without: list[str] = field(default_factory=list)
+    without: list[str] = []
     # The folders that this left empty.
-    emptied: list[str] = field(default_factory=list)
+    emptied: list[str] = []
     # Earlier copies of what it turned out to write, which it could see.
-    found: list[str] = field(default_factory=list)
+    found: list[str] = []
     # The files that it read, and the folders of data that it could. None where the host cannot tell.
     read: list[str] | None = None
     # Some of the files outside the project that Python read, with their times.
-    read_outside: dict[str, int] = field(default_factory=dict)
+    read_outside: dict[str, int] = {}
     # For each piece of data: a digest of its files' sizes and times, its newest file, and where it is from.
-    pins: dict[str, list[str]] = field(default_factory=dict)
+    pins: dict[str, list[str]] = {}
     # Pieces of data that changed while it ran.
-    changed: list[str] = field(default_factory=list)
+    changed: list[str] = []
     # A path outside the project that it could not write, and that a layer would let it write.
     refused: str | None = None
     # Whether its folder was moved while it ran.

@@ -4,9 +4,7 @@ import os
 import shutil
 import time
 from contextlib import suppress
-from dataclasses import asdict
 from functools import cache
-from typing import Any
 
 from ds_jupyter.jobs.folder import JobFolder, write_note
 from ds_jupyter.workspace.isolation import bubblewrap, opened, refusals, temporary, watching
@@ -17,6 +15,10 @@ from ds_jupyter.workspace.isolation.outputs import Outputs, distinct, is_within,
 from ds_jupyter.workspace.isolation.overlay import Overlay
 from ds_jupyter.workspace.isolation.plan import Observed, Plan
 from ds_jupyter.workspace.isolation.tree import Tree
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # In the order of preference.
 ISOLATIONS: dict[str, type[Isolation]] = {"overlay": Overlay, "tree": Tree}
@@ -39,7 +41,7 @@ def choose(plan: Plan, absent: set[str]) -> tuple[str, Isolation, str]:
 class View:
     """The supervisor's `Surroundings` for a job that has a plan. It works from inside the job's folder."""
 
-    def __init__(self, folder: JobFolder, plan: dict[str, Any]) -> None:
+    def __init__(self, folder: JobFolder, plan: "dict[str, Any]") -> None:
         self._folder, self._plan = folder, Plan(**plan)
         self._launched_in = os.getcwd()
 
@@ -113,7 +115,7 @@ class View:
         observed.found = distinct(path for path in before if path in now_outputs and self._existed(path))
         self._pin()
         self._keep(written, deleted)
-        write_note(self._folder.view, **asdict(observed))
+        write_note(self._folder.view, **observed.as_dict())
         for folder, layer in isolation.caches.items():
             _add_to(folder, layer)
         temporary.remove_stage(plan.stage)
