@@ -73,7 +73,9 @@ def has_ended(parked: Parked, state: State, now: float) -> bool:
         return parked.question not in state.questions
     if parked.until is not None and now >= parked.until:
         return True
-    ended = (id not in state.active_jobs and id not in state.active_trials for id in parked.work)
+    # A sweep goes on as its winner.
+    work = (winner.id if parked.until_all and (winner := state.winner_of(id)) else id for id in parked.work)
+    ended = (id not in state.active_jobs and id not in state.active_trials for id in work)
     return all(ended) if parked.until_all else any(ended)
 
 

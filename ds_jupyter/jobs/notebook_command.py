@@ -24,6 +24,9 @@ class NotebookCommand:
     @classmethod
     def of(cls, command: str | None) -> Self | None:
         first, *rest = _WORD.findall(command or "") or [""]
+        program = next((word for word in (first, *rest) if not _SETTING.match(word)), "")
+        if program != first and _plain(program).endswith(".ipynb"):
+            raise DsError(f"A notebook's path comes first, and then its variables, as in `{program} depth=4`.")
         if not _plain(first).endswith(".ipynb") or _SETTING.match(first):
             return None
         if wrong := [word for word in rest if not _SETTING.match(_plain(word))]:

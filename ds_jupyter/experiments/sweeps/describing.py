@@ -18,7 +18,7 @@ def sweep_text(state: State, id: str) -> str:
     if shares := importance(search.sweep.params, settings):
         lines.append(f"Share of the ranking explained: {', '.join(f'{k} {v:.0%}' for k, v in shares.items())}.")
     if winner := state.winner_of(id):
-        lines.append(f"These are single runs, and no result. The winner is tested on other seeds as {winner.id}.")
+        lines.append(f"These are single runs, and no result. The winner is tested against its parent as {winner.id}.")
     elif not record.active and record.trial.author == "agent":
         lines.append(f"{search.sweep.idea} is open again: mend it, and sweep or run it.")
     return "\n".join(lines)
