@@ -21,20 +21,37 @@ def tries_since(state: State, first: TrialRecord) -> int:
     return sum(record.id in later and record.measured for record in _tries(state))
 
 
+def _combined(state: State, first: TrialRecord) -> set[str]:
+    ids = {step.id for step in leader.path_to(state, first)}
+    return {id for idea in state.ideas.values() if idea.parent == first.id or idea.id in ids for id in idea.combines}
+
+
+def gains_left_aside(state: State, first: TrialRecord) -> list[str]:
+    """Those that the leader lacks. The later one left the leader's path, the likelier it is to fit, so it comes first.
+
+    What was built on the leader has it already, and is new only together with another.
+    """
+    path, combined = {step.id for step in leader.path_to(state, first)}, _combined(state, first)
+    aside = (r for r in _tries(state) if r.id not in path | combined and r.trial.against != first.id)
+    ahead = (record for record in aside if _own_gain(record) > 0 and leader.is_eligible(state, record))
+
+    def fit(record: TrialRecord) -> tuple[int, float]:
+        return sum(step.id in path for step in leader.path_to(state, record)), _own_gain(record)
+
+    return [record.id for record in sorted(ahead, key=fit, reverse=True)]
+
+
 def ways_on(state: State, first: TrialRecord) -> list[str]:
     """Name the combinations, branches and crashed ideas that have not been followed up."""
     path = leader.path_to(state, first)
     ids = {first.id, *(step.id for step in path)}
-    combined = {
-        id for idea in state.ideas.values() if idea.parent == first.id or idea.id in ids for id in idea.combines
-    }
+    combined = _combined(state, first)
     parents = {idea.parent for idea in state.ideas.values()}
     aside = [record for record in _tries(state) if record.id not in ids]
     ahead = [r for r in aside if _own_gain(r) > 0 and leader.is_eligible(state, r)]
     ahead.sort(key=_own_gain, reverse=True)
     ways = []
-    # What was built on the leader has it already, and is new only together with another.
-    if others := [r.id for r in ahead if r.id not in combined and r.trial.against != first.id]:
+    if others := gains_left_aside(state, first):
         ways.append(f"combine the leader with {' or '.join(others[:_MAX_NAMED])}, which gained on another branch")
     if len(near := [r.id for r in ahead if r.id not in combined and r.trial.against == first.id]) > 1:
         ways.append(f"combine {near[0]} and {near[1]}, each a little ahead of the leader")

@@ -101,10 +101,30 @@ def test_a_plateau_names_a_combination_and_is_grounds_to_stop(climb, model, monk
     )
     assert (run.finish(), run.store.state.failures) == ("completed", [])
     assert ("Change direction" in model.told(1), model.told(1).count("can go together")) == (False, 1)
-    assert "combine the leader with small" in model.told(2)
+    assert "have made them again: small." in model.told(1) and "combine the leader with small" in model.told(2)
     assert ["This is a plateau" in model.told(n) for n in (2, 3)] == [False, True]
     assert "stopped on a plateau, after 3 tries" in run.quest.info().reason
     assert "Also tried, 3 in all: x (worse), small (better), y (worse)" in run.quest.tool("scoreboard")
+
+
+def test_waiting_for_all_of_a_sweep_includes_its_winner(climb, model):
+    swept = call("sweep", command="echo {g} > parts/g; sleep 0.3; sh score.sh", params=["g=1,2"], trials=2)
+    run = climb(does(idea("tuned", 0)[0], swept, WAIT), DONE)
+    assert run.finish() == "completed" and "tuned: better" in model.told(1)
+
+
+def test_the_agent_builds_on_a_baseline_that_the_user_has_running(night, project, model, gate):
+    (project / "parts").mkdir()
+    (project / "parts/start.py").write_text("1\n")
+    (project / "score.sh").write_text(f"{gate.shell}\n{EXACT}")
+    run = night(mode="copilot")
+    run.quest.baseline("sh score.sh", metrics="score:max", split="none", deterministic=True)
+    model.script(does(*idea("a", 2), WAIT), DONE)
+    run.quest.set_mode("autonomous")
+    run.run_until(lambda: "a" in run.store.state.trials)
+    gate.open()
+    assert run.finish() == "completed" and run.quest.result("a").verdict == "better"
+    assert "submit ideas now" in model.told(0) and "Call `confirm_baseline`" not in model.told(0)
 
 
 def test_a_spent_run_budget_still_confirms_and_a_held_idea_waits_for_more(climb, model):

@@ -78,6 +78,8 @@ def outlook(state: State, now: float) -> str:
         parts += (
             ["This is a plateau, so you may stop once those have failed too."] if tries >= climb.PLATEAU_TRIES else []
         )
+    elif aside := climb.gains_left_aside(state, first):
+        parts.append(f"Gains that it lacks, unless you have made them again: {', '.join(aside[:_OTHERS])}.")
     return " ".join(parts)
 
 

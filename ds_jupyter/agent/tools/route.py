@@ -19,7 +19,7 @@ from ds_jupyter.jobs import lifecycle
 from ds_jupyter.journal.events import Conclusion, Halted
 from ds_jupyter.reports import ledger, report
 
-Grounds = Literal["target_met", "plateau", "budget", "user_asked"]
+Grounds = Literal["target_met", "plateau", "nothing_left", "budget", "user_asked"]
 _HELD_OUT = "Checking the best idea on the held-out data."
 _EARLY_ENDING = "early-ending"
 
