@@ -316,13 +316,15 @@ def steps_text(state: State, record: TrialRecord) -> list[str]:
     checks = [r for r in state.trials.values() if r.trial.removes and r.trial.parent in on_path and not r.active]
     outcomes = {str(check.trial.removes): label(check) for check in checks if check.measured}
     words = {"worse": "Steps that mattered", "better": "Harmful steps, taken out"}
+    won, unproven = "Steps that won when they were made, and were not tested again", "Steps not shown to matter"
     groups: dict[str, list[str]] = {}
     for step, outcome in outcomes.items():
-        groups.setdefault(words.get(outcome, "Steps not shown to matter"), []).append(step)
-    steps = [step.id for step in leader.path_to(state, record) if step.trial.kind == "experiment"]
-    if groups and (untested := [step for step in steps if step not in outcomes]):
-        groups["Steps that could not be tested by leaving them out, so their own verdicts stand"] = untested
-    return [f"{title}: {', '.join(steps)}." for title, steps in groups.items()]
+        groups.setdefault(words.get(outcome, unproven), []).append(step)
+    for each in leader.path_to(state, record) if groups else ():
+        if each.trial.kind == "experiment" and each.id not in outcomes:
+            groups.setdefault(won if label(each) == "better" else unproven, []).append(each.id)
+    titles = (words["worse"], won, words["better"], unproven)
+    return [f"{title}: {', '.join(groups[title])}." for title in titles if title in groups]
 
 
 def view_notes(result: Result) -> list[str]:

@@ -37,6 +37,7 @@ _TAKEAWAYS = {
 _ABLATIONS = {
     "worse": "This step matters: the result is worse without it",
     "better": "This step did harm, and is taken out",
+    "failed": "The code does not run without this step, so its own verdict stands",
 }
 
 
