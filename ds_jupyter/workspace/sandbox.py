@@ -132,4 +132,6 @@ def _bytecode_mounts(prefix: Path, project: Path, tools: Iterable[str], variable
             del variables["PYTHONPYCACHEPREFIX"]
             return []
         folder.mkdir(parents=True, exist_ok=True)
+    # With a prefix Python ignores the bytecode that exists, so it must be free to write its own there.
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)
     return ["--tmpfs", str(mirror), *(word for folder in shared for word in ("--bind", str(folder), str(folder)))]

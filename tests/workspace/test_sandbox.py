@@ -42,6 +42,15 @@ def succeeds_for(quest, test, paths):
 
 
 @confined
+def test_libraries_with_no_bytecode_are_compiled_once(project, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    monkeypatch.setattr("ds_jupyter.workspace.sandbox._lacks_bytecode", lambda python: True)
+    quest = Quest.scratch()
+    bash(quest, "python -c 'import colorsys'")
+    assert list(quest.path.rglob("colorsys*.pyc"))
+
+
+@confined
 def test_writes_are_confined(quest, project, tmp_path):
     (project / "train.py").write_text("pass")
     users = quest.run("true").wait()
