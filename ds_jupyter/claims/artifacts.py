@@ -13,6 +13,7 @@ from ds_jupyter.experiments import reach, results
 from ds_jupyter.experiments.records import Trial
 from ds_jupyter.literature import bibtex, independence, texts
 from ds_jupyter.workspace import hashing, merge, workspaces
+from ds_jupyter.workspace.notebooks.text import readable
 from ds_jupyter.workspace.snapshots import Snapshots
 
 _MAX_CODE_LENGTH = 60_000
@@ -124,7 +125,7 @@ def idea_script(store: Store, id: str) -> Artifact:
 
 def _script(store: Store, id: str, trial: Trial, stated: str, evidence: str, also: str = "") -> Artifact:
     code = indexes.of_code(store, "code", trial.commit)
-    files = {path: decode_text(read()) for path, read in code.entries().items()}
+    files = {path: decode_text(readable(read())) for path, read in code.entries().items()}
     reached = reach.reached_among(files, f"{trial.command} {also}", files.__getitem__)
     listings, room = [], _MAX_CODE_LENGTH
     for path in sorted(reached, key=lambda path: (path not in trial.command, len(files[path]))):

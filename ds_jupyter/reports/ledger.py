@@ -22,11 +22,19 @@ from ds_jupyter.reports.model import Span
 from ds_jupyter.reports.state import State, Store
 from ds_jupyter.reports.values import Value, ValueRef
 from ds_jupyter.workspace.git import Repository
-from ds_jupyter.workspace.kinds import PROGRAMS_AND_SETTINGS
+from ds_jupyter.workspace.kinds import NOTEBOOK, PROGRAMS_AND_SETTINGS
+from ds_jupyter.workspace.notebooks import cells
 
 _COMMENT = re.compile(r'#.*|"""[\s\S]*?"""')
 # Among the values of a long curve, any number would find its like.
 _FEW_POINTS = 100
+
+
+def _source_of(content: bytes) -> str:
+    notebook = cells.parse(content)
+    return (
+        "\n".join(cell.source for cell in notebook.cells if cell.kind == "code") if notebook else decode_text(content)
+    )
 
 
 class Ledger:
@@ -47,7 +55,7 @@ class Ledger:
         self._foresight: dict[str, Foresight] = {}
         repository = Repository(store.folder)
         self._files = cache(lambda commit: repository.files(commit) if repository.has(commit) else {})
-        self._code = cache(lambda blob: _COMMENT.sub(" ", decode_text(repository.read(blob))))
+        self._code = cache(lambda blob: _COMMENT.sub(" ", _source_of(repository.read(blob))))
 
     def value(self, request: ValueRef) -> Span:
         value = values.resolve(self.state, self.logs, request)
@@ -115,6 +123,7 @@ class Ledger:
     def _reached(self, commit: str, command: str) -> list[str]:
         files = self._files(commit)
         code = [path for path in files if PurePosixPath(path).suffix.lower() in PROGRAMS_AND_SETTINGS]
+        code += [path for path in files if path.endswith(NOTEBOOK) and PurePosixPath(path).name in command]
         return reach.reached_among(code, command, lambda path: self._code(files[path]))
 
     def is_exploratory(self, item: Claim) -> bool:

@@ -113,6 +113,20 @@ def test_a_sweep_sets_variables_and_its_winner_is_an_edit(quest, project):
     assert sources(notebook) == ["depth = 5", SCORE]
 
 
+def test_the_agent_sweeps_a_notebook_with_no_command_and_its_report_may_state_the_settings(quest, project):
+    write(project / "model.ipynb", "depth = 1\nrate = 0.125", cell("It got 0.875 once.", "markdown"), SCORE)
+    quest.baseline("model.ipynb", seeds=2, **TERMS).wait()
+    tasks.submit(quest, "tuned")
+    with pytest.raises(DsError, match="path comes first"):
+        quest.tool("sweep", {"command": "DEPTH={depth} model.ipynb", "params": ["depth=2,5"], "trials": 2})
+    quest.tool("sweep", {"params": ["depth=2,5"], "trials": 2})
+    until(lambda: "tuned" in quest.store.state.trials, "the winner")
+    assert quest.result("tuned").wait().result().params == {"depth": "5"}
+    quest.tool("write_file", {"path": "REPORT.md", "workspace": "main", "content": "# A\n\nRate 0.125 gave 0.875."})
+    found = quest.tool("preview_report")
+    assert "number 0.875 has no source" in found and "number 0.125" not in found
+
+
 def test_the_agent_reads_and_edits_a_notebook_by_cell(quest, project):
     picture = {"output_type": "display_data", "metadata": {}, "data": {"image/png": "A" * 5_000_000}}
     write(notebook := project / "model.ipynb", "depth = 1", cell(SCORE) | {"outputs": [picture]}, "%ds start")
