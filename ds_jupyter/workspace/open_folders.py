@@ -31,6 +31,7 @@ _VARIABLES += ["SENTENCE_TRANSFORMERS_HOME", "TORCH_HOME", "TORCH_EXTENSIONS_DIR
 _VARIABLES += ["TIKTOKEN_CACHE_DIR", "JAX_COMPILATION_CACHE_DIR", "NUMBA_CACHE_DIR", "MPLCONFIGDIR", "SEABORN_DATA"]
 _VARIABLES += ["PIP_CACHE_DIR", "UV_CACHE_DIR", "CONDA_PREFIX", "CONDA_PKGS_DIRS", "CCACHE_DIR", "CARGO_HOME", "GOPATH"]
 _VARIABLES += ["JULIA_DEPOT_PATH", "R_LIBS_USER", "WANDB_CACHE_DIR", "APPTAINER_CACHEDIR", "CUDA_MPS_PIPE_DIRECTORY"]
+_ON_MACOS = [f"Library/{name}" for name in ("Caches", "Application Support", "Jupyter", "Logs")]
 # These would be in the temporary folder, of which each run has its own.
 _KEPT_IN_TEMP = ("TORCHINDUCTOR_CACHE_DIR", "TFHUB_CACHE_DIR", "TIKTOKEN_CACHE_DIR")
 
@@ -66,4 +67,4 @@ def users_home(variables: dict[str, str]) -> str:
 
 def _in_home(users: str) -> Iterator[str]:
     hidden = (name for name in names_in(users) if name.startswith("."))
-    return (os.path.join(users, name) for name in (*hidden, *_MADE_ON_FIRST_USE.values(), "Library/Caches"))
+    return (os.path.join(users, name) for name in (*hidden, *_MADE_ON_FIRST_USE.values(), *_ON_MACOS))

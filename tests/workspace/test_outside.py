@@ -80,7 +80,7 @@ def test_a_shell_that_ignores_its_errors_gives_no_wrong_score(project, quest, wa
 
 
 ORDINARY_NEEDS = """
-import multiprocessing, os, socket, subprocess, sys, tempfile
+import contextlib, multiprocessing, os, socket, subprocess, sys, tempfile
 from multiprocessing import shared_memory
 open(tempfile.mkstemp()[1], "w").write("left behind")
 print("temporary", tempfile.gettempdir())
@@ -89,6 +89,8 @@ shared_memory.SharedMemory(create=True, size=1).unlink()
 with multiprocessing.Manager() as manager, multiprocessing.Pool(1) as pool:
     pool.map(abs, manager.list([1]))
 os.openpty()
+with contextlib.suppress(OSError):
+    os.remove(sys.argv[1] + ".lock")
 for folder in ("~/.cache/hub", "~/.tool", os.environ["SCIKIT_LEARN_DATA"], os.environ["HF_HOME"]):
     os.makedirs(os.path.expanduser(folder), exist_ok=True)
     open(os.path.expanduser(folder + "/download"), "w").write("weights")

@@ -27,6 +27,17 @@ def _inside(path: str, folders: list[str]) -> bool:
     return any(path == folder or path.startswith(folder.rstrip("/") + "/") for folder in folders)
 
 
+def _would_work(path: str, creates: bool) -> bool:
+    """Whether the write would have gone through outside a run. If not, the script knows what to do about it."""
+    while creates and not os.path.lexists(path):
+        path = os.path.dirname(path)
+    try:
+        found = os.lstat(path)
+    except OSError:
+        return False
+    return os.geteuid() in (0, found.st_uid) or bool(found.st_mode & 0o022)
+
+
 class PrivateTree:
     def __init__(self, rules: dict[str, Any]) -> None:
         self.tree: str = rules["tree"]
@@ -64,10 +75,18 @@ class PrivateTree:
             self.check(arguments[0], writes=True)
         elif event in _CHANGES and arguments[-1] in (None, -1):
             for position in _CHANGES[event]:
-                self.check(arguments[position], writes=True, last=event == "shutil.rmtree", making=event == "os.mkdir")
+                path, last, making = arguments[position], event == "shutil.rmtree", event == "os.mkdir"
+                self.check(path, writes=True, last=last, making=making, creates=making or position == 1)
 
     def check(
-        self, given: Any, *, writes: bool, keeps: bool = True, last: bool | None = None, making: bool = False
+        self,
+        given: Any,
+        *,
+        writes: bool,
+        keeps: bool = True,
+        last: bool | None = None,
+        making: bool = False,
+        creates: bool = True,
     ) -> None:
         path = os.path.abspath(os.fsdecode(given))
         if "__pycache__" in path or (making and os.path.exists(path)):
@@ -84,7 +103,7 @@ class PrivateTree:
         if writes and not _inside(path, ["/dev", "/proc"]):
             folder, name = os.path.split(path)
             real = os.path.join(os.path.realpath(folder), name) if last is False else os.path.realpath(path)
-            if self.is_closed(real):
+            if self.is_closed(real) and _would_work(real, creates):
                 self.refuse(self.rules["advice"].replace("{}", real), path)
 
     def is_closed(self, path: str) -> bool:
