@@ -66,6 +66,8 @@ def _meant(connector: Connector, box: Outbox, message: Inbound) -> Origin | None
         shown = [each for each in shown if each[0] == sent.about]
     elif message.quoted_id is not None or message.quoted_text:
         shown = [each for each in shown if f"/answer {questions.code(each[0])} " in message.quoted_text]
+    if not shown and _follows_closed_question(box, message):
+        raise DsError(connector.say("That question is no longer open, so nothing was changed."))
     if not any(question.options for _, question in shown):
         return None
     if len(shown) > 1:
@@ -73,6 +75,17 @@ def _meant(connector: Connector, box: Outbox, message: Inbound) -> Origin | None
             connector.say("Nothing was done: several questions are open. Reply to one, or use its /answer line.")
         )
     return shown[0][0]
+
+
+def _follows_closed_question(box: Outbox, message: Inbound) -> bool:
+    """Whether what it quotes, or else the chat's last message, asks something that is over, and so only looks open."""
+    if message.quoted_id is not None or message.quoted_text:
+        last = box.find_sent(message.quoted_id, message.is_in_chat)
+    else:
+        last = next((sent for sent in reversed(box.sent) if message.is_in_chat(sent.target)), None)
+    if not last or not last.about.question or not (store := quests.open_quest(last.about.uid)):
+        return False
+    return last.about.question not in store.state.questions
 
 
 def _open(connector: Connector, uid: str) -> Store:

@@ -4,23 +4,26 @@ from ds_jupyter.notifications.formatting import escape_mentions, utf16_length
 from ds_jupyter.notifications.outbox import Notification
 
 MAX_DIGEST = 3500
-_URGENCY = {"test": 0, "question": 1, "answer": 2, "result": 3, "figure": 5, "report": 5}
+_URGENCY = {"test": 0, "question": 1, "choice": 1, "answer": 2, "result": 3, "figure": 5, "report": 5}
 _NEWS = ("milestone", "failure")
 
 
 def condense(pending: list[Notification], target: str, replies: int) -> list[Notification]:
-    """If more waits than can be sent, join each quest's news, and put questions first and files last."""
+    """If more waits than can be sent, join each quest's news, and put questions first and files last.
+
+    A choice that was made for want of an answer takes its question's place.
+    """
     waiting = [each for each in pending if each.target == target]
     if len(waiting) <= max(replies, 1):
         return pending
     kept: list[Notification] = []
-    latest: dict[tuple[bool, str], int] = {}
+    latest: dict[tuple[str, str], int] = {}
     for each in waiting:
         # One that was tried may have arrived, and is known to the service as it was then.
-        if each.was_tried or each.kind not in (*_NEWS, "answer"):
+        if each.was_tried or each.kind not in (*_NEWS, "choice", "answer"):
             kept.append(each)
             continue
-        group = each.kind in _NEWS, each.about.uid if each.about else ""
+        group = "news" if each.kind in _NEWS else each.kind, each.about.uid if each.about else ""
         if group in latest and (joined := _join(kept[latest[group]], each)):
             kept[latest[group]] = joined
         else:

@@ -9,6 +9,7 @@ from ds_jupyter.errors import DsError, explain_os_error
 from ds_jupyter.notifications import chat, outbox, registry, wording
 from ds_jupyter.notifications.channels import channel_for
 from ds_jupyter.notifications.channels.base import CLOCK_SLACK, Channel, Inbound
+from ds_jupyter.notifications.gaps import Gaps
 from ds_jupyter.notifications.outbox import Notification, Offset, Outbox, Thread
 from ds_jupyter.notifications.registry import Connector
 from ds_jupyter.notifications.retry import DeliveryError, backoff
@@ -40,13 +41,15 @@ def poll(channel: Channel, is_wanted: Callable[[], bool]) -> None:
     asked = channel.connector
     with outbox.edit(asked.name) as box:
         offset, has_failed = box.offset, bool(box.listen_error)
-    with closing(channel.receive(offset)) as updates:
+        gaps = Gaps(asked, box.connected_at)
+    with closing(gaps), closing(channel.receive(offset)) as updates:
         for update in updates:
             # The connector may have changed during the wait. What is not confirmed comes again.
             connector = registry.find(asked.name)
             is_same = connector.address.bot_token == asked.address.bot_token and connector.api == asked.api
             if not connector.is_two_way or not is_same:
                 return
+            gaps.note(update, connector)
             if update.message:
                 _handle(channel, connector, update.message, update.offset)
             if has_failed or (not update.message and update.offset != offset):

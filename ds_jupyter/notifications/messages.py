@@ -9,6 +9,7 @@ from ds_jupyter.agent.state.thread import message_of
 from ds_jupyter.claims import knowledge
 from ds_jupyter.core import secrets
 from ds_jupyter.core.text import decode_text, shorten
+from ds_jupyter.experiments import names
 from ds_jupyter.experiments.events import Judged
 from ds_jupyter.jobs.events import JobEnded
 from ds_jupyter.journal.chain import Entry
@@ -37,8 +38,10 @@ def notification_for(store: Store, entry: Entry, connector: Connector, cursor: C
         notification = questions.notification_for(state, event, connector)
         notification.not_before = entry.at + APPROVAL_DELAY if event.permission and not cursor.owed else 0
         return notification
+    if isinstance(event, Answered) and event.source == "timeout":
+        return questions.choice_made(store, entry.seq, event, connector)
     news = _answer(entry, connector, cursor) or _outage(entry, connector, cursor) or _for_event(state, entry, connector)
-    if news is None or not (text := plain_text(news[1])):
+    if news is None or not (text := names.in_text(state, plain_text(news[1]))):
         return None
     kind, limit = news[0], MAX_DETAILED if profile.is_detailed else MAX_CONCISE
     tail = [questions.signature(state)]
@@ -82,8 +85,6 @@ def _for_event(state: State, entry: Entry, connector: Connector) -> _Content | N
             return "milestone", event.text
         case Consulted() if event.usage.role == "summary" and event.text:
             return "milestone", event.text
-        case Answered(source="timeout"):
-            return "milestone", say("Nobody answered in time, so the quest went on with: {}.", event.choice)
         case Halted(halt="completed"):
             return "result", say("Finished: {}", plain_text(event.reason))
         case Halted(source="budget"):

@@ -22,7 +22,9 @@ from ds_jupyter.notifications.wording import Language
 MAX_PENDING, MAX_SENT, MAX_HEARD, KEEP_SECONDS = 500, 500, 500, 7 * 86400
 # The limit of a Telegram group, WeCom and DingTalk. The last locks a bot out for ten minutes if it is passed.
 MAX_PER_MINUTE = 20
-Kind = Literal["milestone", "question", "failure", "result", "answer", "test", "retraction", "figure", "report"]
+Kind = Literal[
+    "milestone", "question", "choice", "failure", "result", "answer", "test", "retraction", "figure", "report"
+]
 MessageId = int | str
 # A place in the stream of a bot's messages. Only its channel knows what it means.
 Offset = int | str | None
@@ -129,6 +131,7 @@ class Outbox(Document, serialize_by_alias=True):
     language: Language | None = Field(default=None, description="Of what the user last wrote")
     chosen: dict[str, str] = Field(default={}, description="The quest that each chat has picked with /use")
     heard_at: float = 0
+    connected_at: float = Field(default=0, description="The last sign of a service that keeps no messages for a bot")
     listen_error: str | None = None
     stranger: int | str | None = Field(default=None, description="The last unlisted chat or topic that wrote")
 
@@ -138,7 +141,7 @@ class Outbox(Document, serialize_by_alias=True):
             own = {"target": target, "id": f"{notification.id}/{target}", "number": self.posted}
             self.pending.append(notification.model_copy(update=own))
         while len(self.pending) > MAX_PENDING:
-            self.pending.remove(min(self.pending, key=lambda each: each.kind in ("question", "result")))
+            self.pending.remove(min(self.pending, key=lambda each: each.kind in ("question", "choice", "result")))
             self.given_up += 1
 
     def find_sent(self, message_id: MessageId | None, is_target: Callable[[str], bool]) -> SentMessage | None:
@@ -183,7 +186,7 @@ def edit(name: str, *, saving: Connector | None = None) -> Iterator[Outbox]:
         box = read(name)
         before, given_up = box.model_dump_json() if path.exists() else None, box.given_up
         if box.bot != connector.bot:
-            box.bot, box.offset, box.pairing = connector.bot, None, None
+            box.bot, box.offset, box.pairing, box.connected_at = connector.bot, None, None, 0
             box.sent, box.heard, box.threads, box.answering = [], [], {}, {}
         yield box
         if (after := box.model_dump_json()) != before:

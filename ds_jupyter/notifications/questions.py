@@ -1,9 +1,10 @@
 """Format a question as a notification, with buttons or the words to type for each answer."""
 
+import time
 import zlib
 
-from ds_jupyter.agent.state.events import Asked
-from ds_jupyter.agent.state.quest import State
+from ds_jupyter.agent.state.events import Answered, Asked
+from ds_jupyter.agent.state.quest import State, Store
 from ds_jupyter.core.text import shorten
 from ds_jupyter.notifications import wording
 from ds_jupyter.notifications.formatting import (
@@ -41,6 +42,20 @@ def notification_for(state: State, question: Asked, connector: Connector) -> Not
     return Notification(
         kind="question", text=text, tail="\n".join([*tail, signature(state)]), buttons=buttons, about=about
     )
+
+
+def choice_made(store: Store, seq: int, answer: Answered, connector: Connector) -> Notification:
+    """Say what was taken when nobody answered. It repeats the question, which may never have been sent."""
+    state = store.state
+    asked = (next(store.journal.entries(at - 1)).event for at, answered_at in state.answer_seqs if answered_at == seq)
+    question = next((event.text for event in asked if isinstance(event, Asked)), answer.note)
+    text = connector.say(
+        "Nobody answered in time, so the quest went on with: {}. The question, now closed, was: {}",
+        shorten(_line(answer.choice or ""), 120),
+        first_sentences(_line(question), 320),
+    )
+    about = Origin(uid=state.uid, message=f"event-{seq}")
+    return Notification(kind="choice", text=text, tail=signature(state), about=about)
 
 
 def code(about: Origin) -> str:
@@ -106,9 +121,11 @@ def _decision(state: State, question: Asked, connector: Connector, digits: str) 
             say("JupyterLab shows {} more options.", more) if more > 1 else say("JupyterLab shows 1 more option.")
         )
     if question.decides_at and question.options:
-        wait = wording.duration(max(question.decides_at - state.at, 1), connector.language)
+        left, first = question.decides_at - time.time(), shorten(_line(question.options[0].label), 120)
         tail.append(
-            say("With no answer in {}, it goes on with: {}.", wait, shorten(_line(question.options[0].label), 120))
+            say("With no answer in {}, it goes on with: {}.", wording.duration(left, connector.language), first)
+            if left >= 1
+            else say("The time to answer is up. With no answer first, it goes on with: {}.", first)
         )
     if not connector.is_two_way:
         tail.append(_locally(connector))

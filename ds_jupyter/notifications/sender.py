@@ -5,7 +5,7 @@ import time
 
 from ds_jupyter.core import secrets
 from ds_jupyter.core.text import shorten
-from ds_jupyter.notifications import attachments, backlog, outbox, quests, registry
+from ds_jupyter.notifications import attachments, backlog, outbox, questions, quests, registry, wording
 from ds_jupyter.notifications.channels import channel_for
 from ds_jupyter.notifications.channels.base import Channel, Upload
 from ds_jupyter.notifications.outbox import Backoff, MessageId, Notification, Outbox, SentMessage, Thread
@@ -49,7 +49,8 @@ def _prepare(connector: Connector, channel: Channel | None) -> Outbox:
 def _attempt(connector: Connector, channel: Channel | None, before: Outbox, notification: Notification) -> None:
     name, target, thread = connector.name, notification.target, before.threads.get(notification.target)
     upload = attachments.upload_for(notification) if channel and notification.is_attachment else None
-    if target not in connector.targets or _is_answered(notification) or (notification.is_attachment and not upload):
+    worded = _up_to_date(notification, connector.speaking(before.language))
+    if target not in connector.targets or not worded or (notification.is_attachment and not upload):
         with outbox.edit(name) as box:
             # The chats may have been changed since the connector and the outbox were read.
             is_redirected = any(each.id == notification.id and each.target != target for each in box.pending)
@@ -59,10 +60,9 @@ def _attempt(connector: Connector, channel: Channel | None, before: Outbox, noti
         _log.info("%s: dropped %s, whose question, file or chat is gone.", name, notification)
         return
     left = channel.window.left(thread, time.time()) if channel and channel.window else None
-    worded = notification
     if left == 1:
         notice = connector.speaking(before.language).say("More may have to wait until you write, such as /status.")
-        worded = notification.model_copy(update={"tail": f"{notice}\n{notification.tail}".rstrip()})
+        worded = worded.model_copy(update={"tail": f"{notice}\n{worded.tail}".rstrip()})
     try:
         message_id = _send(connector, channel, worded, None if left == 0 else thread, upload)
     except DeliveryError as error:
@@ -80,11 +80,18 @@ def _attempt(connector: Connector, channel: Channel | None, before: Outbox, noti
     _log.info("%s: sent %s.", name, notification)
 
 
-def _is_answered(notification: Notification) -> bool:
-    if not notification.about or not notification.about.question:
-        return False
-    store = quests.open_quest(notification.about.uid)
-    return store is not None and notification.about.question not in store.state.questions
+def _up_to_date(notification: Notification, connector: Connector) -> Notification | None:
+    """A question that has waited gives the time that is left now. None if it is no longer open."""
+    about = notification.about
+    if not about or not about.question or not (store := quests.open_quest(about.uid)):
+        return notification
+    state = store.state
+    if not (asked := next((each for each in state.open_questions if each.id == about.question), None)):
+        return None
+    if not asked.decides_at:
+        return notification
+    anew = questions.notification_for(state, asked, connector.speaking(wording.language_of(state.goal)))
+    return notification.model_copy(update={"text": anew.text, "tail": anew.tail})
 
 
 def _send(

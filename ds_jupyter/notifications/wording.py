@@ -29,7 +29,9 @@ CHINESE_VERDICTS = {
 CHINESE = {
     # News.
     "The model cannot answer for now. {}": "模型暂时无法应答。{}",
-    "Nobody answered in time, so the quest went on with: {}.": "未能及时收到回答，课题已按此继续：{}。",
+    "Nobody answered in time, so the quest went on with: {}. The question, now closed, was: {}": (
+        "未能及时收到回答，课题已按此继续：{}。该问题已结束，原问题是：{}"
+    ),
     "Finished: {}": "已完成：{}",
     "Paused: {}": "已暂停：{}",
     "Blocked: {}": "受阻：{}",
@@ -63,6 +65,9 @@ CHINESE = {
     "JupyterLab shows 1 more option.": "JupyterLab 中还有 1 个选项。",
     "JupyterLab shows {} more options.": "JupyterLab 中还有 {} 个选项。",
     "With no answer in {}, it goes on with: {}.": "若 {}内没有回答，将按此继续：{}。",
+    "The time to answer is up. With no answer first, it goes on with: {}.": (
+        "回答时限已到。若仍无回答，将按此继续：{}。"
+    ),
     "Reply to this message.": "请回复这条消息。",
     "Press a button, or reply.": "请点按钮，或直接回复。",
     "Send an option's number, or reply in words. With several open: /answer {} NUMBER": (
@@ -127,6 +132,9 @@ CHINESE = {
     ),
     "no quest has that name": "没有这个名字的课题",
     "several quests are open": "有多个课题正在进行",
+    "The bot could not listen from about {} until {}. If you wrote then and got no reply, send it again.": (
+        "机器人在约 {} 至 {} 期间未能接收消息。如果你那时发过消息却没有收到回复，请重新发送。"
+    ),
     "That went wrong: {}": "出错了：{}",
 }
 

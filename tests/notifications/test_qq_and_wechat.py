@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -21,6 +22,7 @@ from ds_jupyter.notifications import (
     collector,
     listener,
     outbox,
+    questions,
     registry,
     sender,
     urls,
@@ -105,6 +107,64 @@ def test_a_night_of_news_waits_for_the_user_and_then_fits_into_few_replies(quest
     assert "at the intake stage" in standing
     assert re.findall(r"Finding (\d+)", news) == [str(number) for number in range(30)]
     assert (status_of("phone").waiting, status_of("phone").last_error) == (0, None)
+
+
+def timed_out(id):
+    return Answered(id=id, choice="Wider", note="Nobody answered.", source="timeout")
+
+
+def test_a_question_that_was_decided_unseen_comes_as_its_choice_before_the_news(quest, chat):
+    tell(quest, *(milestone(f"Finding {number}.") for number in range(30)))
+    for id in "ab":
+        tell(quest, question(id, f"Which way, {id}?", decides_at=time.time() + 600))
+        tell(quest, timed_out(id))
+    choices, *others = say(chat, "/status")
+    assert re.findall(r"went on with: Wider\. The question, now closed, was: Which way, (\w)", choices) == ["a", "b"]
+    assert not any("Which way" in text for text in others)
+
+
+def test_a_question_that_has_waited_gives_the_time_that_is_left(quest, on_wechat, monkeypatch):
+    now = time.time()
+    with monkeypatch.context() as earlier:
+        earlier.setattr(questions, "time", SimpleNamespace(time=lambda: now - 7200))
+        tell(quest, question("a", decides_at=now + 600), question("b", decides_at=now - 1))
+    first, second, _ = say(on_wechat, "/help")
+    assert re.search(r"With no answer in (9|10) minutes", first)
+    assert "The time to answer is up" in second
+
+
+def test_a_number_for_a_question_that_only_looks_open_is_refused_and_the_choice_follows(quest, on_wechat):
+    say(on_wechat, "/help")
+    tell(quest, question("a"))
+    [thread] = on_wechat.threads.values()
+    thread["at"] = 0
+    tell(quest, timed_out("a"))
+    choice, refusal = say(on_wechat, "2")
+    assert ("went on with: Wider" in choice, "no longer open" in refusal, mail_of(quest)) == (True, True, [])
+
+
+def test_qq_is_resumed_by_a_new_notifier_or_else_the_chat_is_told_what_was_not_heard(quest, qq, listen):
+    def listen_until(is_done):
+        listener.listen("phone", lambda: not is_done())
+        sender.send_due("phone")
+
+    def an_hour_passes():
+        with outbox.edit("phone") as box:
+            box.connected_at -= 3600
+
+    connect("phone", qq.url, api=qq.api)
+    listen_until(lambda: outbox.read("phone").offset)
+    an_hour_passes()
+    qq.write("while it was down")
+    listen_until(lambda: mail_of(quest))
+    assert (qq.handshakes, len(qq.messages)) == (["identify", "resume"], 1)
+
+    for has_gap in (False, True):
+        qq.session = None
+        if has_gap:
+            an_hour_passes()
+        listen_until(lambda: str(outbox.read("phone").offset).startswith(f"{qq.session}:"))
+        assert ["could not listen from about" in text for text in qq.texts[1:]] == ([True] if has_gap else [])
 
 
 def test_replies_stay_within_the_limit_and_go_to_the_latest_message(quest, chat):

@@ -57,6 +57,9 @@ class Update:
 
     offset: Offset
     message: Inbound | None = None
+    # From a service that keeps messages only within a session: when it was last heard from, and whether one begins.
+    connected_at: float = 0
+    is_new_session: bool = False
 
 
 @dataclass(frozen=True)

@@ -94,12 +94,12 @@ class QQ(Channel):
             raise DeliveryError("QQ named a gateway without encryption, so the token was not sent to it.")
         try:
             with closing(qq_gateway.events(url, self._token(), offset)) as events:
-                for position, event in events:
+                for position, event, heard_at in events:
                     message = None
                     with suppress(ValidationError):
                         if event and event.t == "C2C_MESSAGE_CREATE":
                             message = Message.model_validate(event.d).inbound()
-                    yield Update(position, message)
+                    yield Update(position, message, heard_at, is_new_session=bool(event and event.t == "READY"))
         except DeliveryError:
             # An expired token is one of the reasons, and asking again is harmless.
             _tokens.pop(self._credentials, None)

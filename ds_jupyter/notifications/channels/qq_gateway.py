@@ -26,7 +26,7 @@ _REFUSALS = {
     4914: (3600, "The bot is not published. Publish it, or give its sandbox's address as --api."),
     4915: (3600, "QQ has banned the bot."),
 }
-Events = Generator[tuple[Offset, "Payload | None"], None, None]
+Events = Generator[tuple[Offset, "Payload | None", float], None, None]
 
 
 class Payload(BaseModel):
@@ -51,7 +51,10 @@ class _Interrupted(Exception):
 
 
 def events(url: str, token: str, offset: Offset) -> Events:
-    """Yield each event with the offset after it, and None each second between them. An offset is SESSION:SEQ."""
+    """Yield each event with the offset after it, and None each second between them. An offset is SESSION:SEQ.
+
+    With each comes the time of the gateway's last payload, which a sleeping machine or a dead connection leaves behind.
+    """
     started, wait, ends_session = time.monotonic(), None, False
     try:
         with connect(url, open_timeout=calls.TIMEOUT, close_timeout=TICK, ping_interval=None) as socket:
@@ -68,7 +71,7 @@ def events(url: str, token: str, offset: Offset) -> Events:
     except (OSError, ValueError, WebSocketException) as error:
         reason = f"cannot be reached ({type(error).__name__})."
     if ends_session and offset:
-        yield None, None
+        yield None, None, 0
     if wait or time.monotonic() - started < HEALTHY_SECONDS:
         raise DeliveryError(f"QQ's gateway {reason}", wait=wait)
 
@@ -85,10 +88,10 @@ def _session(socket: ClientConnection, token: str, offset: Offset) -> Events:
         send(RESUME, {"token": token, "session_id": session, "seq": seq})
     else:
         send(IDENTIFY, {"token": token, "intents": MESSAGES, "shard": [0, 1]})
-    beat_at, is_acknowledged, is_ready = time.monotonic() + interval, True, False
+    beat_at, is_acknowledged, is_ready, heard_at = time.monotonic() + interval, True, False, 0.0
     while True:
         try:
-            payload = _read(socket, min(TICK, interval))
+            payload, heard_at = _read(socket, min(TICK, interval)), time.time()
         except TimeoutError:
             payload = None
         if payload and payload.op == RECONNECT:
@@ -107,7 +110,7 @@ def _session(socket: ClientConnection, token: str, offset: Offset) -> Events:
             session = calls.parse(Ready, event.d).session_id if event.t == "READY" else session
             seq, is_ready = event.s or seq, True
         if is_ready:
-            yield f"{session}:{seq or 0}", event
+            yield f"{session}:{seq or 0}", event, heard_at
 
 
 def _read(socket: ClientConnection, timeout: float) -> Payload:
