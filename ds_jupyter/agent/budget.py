@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ds_jupyter.agent import reserve
-from ds_jupyter.agent.state.conversation import ASSUMED_PRICE
+from ds_jupyter.agent.state import prices
 from ds_jupyter.agent.state.quest import State
 from ds_jupyter.agent.state.steering import clock_runs
 from ds_jupyter.experiments import planning
@@ -36,7 +36,7 @@ def seconds_used(state: State, now: float) -> float:
 
 def cost_used(state: State) -> float:
     """With an estimate for the calls whose price is unknown."""
-    return (state.usage.cost or 0) + state.usage.unpriced_tokens * ASSUMED_PRICE
+    return (state.usage.cost or 0) + state.usage.assumed_cost
 
 
 def is_out_of_time(state: State, now: float) -> bool:
@@ -74,8 +74,8 @@ def spent(state: State, now: float) -> Spent | None:
 
 def _summary_cost(state: State) -> float:
     """Estimate the cost of the closing summary: no more than the last call's, nor than its tokens at their dearest."""
-    is_unpriced = state.usage.unpriced_tokens and not state.usage.cost
-    return min(state.usage.last_cost, SUMMARY_TOKENS * (ASSUMED_PRICE if is_unpriced else _DEAR_TOKEN))
+    is_flat = prices.is_own_server(state.model) and not state.usage.cost
+    return min(state.usage.last_cost, SUMMARY_TOKENS * (prices.FLAT_PRICE if is_flat else _DEAR_TOKEN))
 
 
 def affords_summary(state: State) -> bool:

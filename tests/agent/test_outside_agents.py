@@ -188,6 +188,12 @@ def test_unapproved_its_own_shell_is_refused_and_what_it_does_unasked_is_shown(f
     assert (said["Tokens"], said["Cost"]) == ("not reported", "at least $0.75 (incomplete)")
 
 
+def test_without_the_sandboxs_network_its_own_fetch_is_refused(faulty):
+    change_setting("sandbox_network", "false")
+    faulty.start([["fetch", "example"]], approve="auto")
+    assert "switched sandbox_network off" in faulty.prompts()[1]
+
+
 @pytest.mark.parametrize(("server", "status"), [("ds", "idle"), ("other", "blocked")])
 def test_the_server_that_a_request_names_decides_whose_tool_it_is(faulty, server, status):
     meta = {"gemini-cli": {"mcp": {"server_name": server, "tool_name": "read_file"}}}

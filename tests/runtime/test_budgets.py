@@ -1,5 +1,8 @@
 import pytest
 
+from ds_jupyter.agent.budget import cost_used
+from ds_jupyter.agent.state.events import Configured, Consulted
+from ds_jupyter.agent.state.records import CallUsage, ModelChoice
 from ds_jupyter.core.settings import change_setting
 from ds_jupyter.views import cards
 from ds_jupyter.views.text import as_text
@@ -21,7 +24,7 @@ def test_the_reserve_goes_to_a_summary_and_raising_the_limit_goes_on(night, mode
     info = run.quest.info()
     assert 30_000 < info.usage.tokens <= 40_000
     assert f"--{next(iter(limit)).replace('_', '-')}" in info.reason
-    assert "No run measured these figures in the summary above: 0.97" in run.said("milestone")[0].text
+    assert "No run measured these figures: 0.97" in run.said("milestone")[0].text
     assert [row["role"] for row in run.quest.usage()] == ["agent"] * len(model.requests) + ["summary"]
 
     calls = len(model.times)
@@ -88,3 +91,19 @@ def test_no_run_starts_past_the_run_limit(night):
     assert (run.finish(), len(run.quest.jobs())) == ("paused", 3)
     run.quest.set_budget(max_runs=10)
     assert (run.finish(), len(run.quest.jobs()), run.store.state.gate_open) == ("completed", 5, True)
+
+
+@pytest.mark.parametrize(
+    ("choice", "dollars"),
+    [
+        ({"name": "anthropic:newer-than-the-price-list"}, 5 + 0.5 + 25),
+        ({"name": "any", "base_url": "https://api.example.test/v1"}, 5 + 0.5 + 25),
+        ({"name": "any", "base_url": "http://localhost:8000/v1"}, 6),
+        ({"name": "any", "base_url": "http://10.0.0.7:8000/v1"}, 6),
+        ({"name": "ollama:any"}, 6),
+    ],
+)
+def test_a_hosted_model_without_a_known_price_counts_as_a_dear_one(quest, choice, dollars):
+    usage = CallUsage(role="critic", input_tokens=2_000_000, cached_tokens=1_000_000, output_tokens=1_000_000)
+    state = quest.store.append(Configured(model=ModelChoice(**choice)), Consulted(usage=usage, text=""))
+    assert cost_used(state) == pytest.approx(dollars)

@@ -2,6 +2,7 @@
 
 from typing import TypeVar
 
+from ds_jupyter.agent.state import prices
 from ds_jupyter.agent.state.events import (
     Alerted,
     Consulted,
@@ -17,7 +18,7 @@ from ds_jupyter.agent.state.events import (
     ToolReturned,
     ToolStarted,
 )
-from ds_jupyter.agent.state.parts import Failure, Talk, Usage
+from ds_jupyter.agent.state.parts import Failure, Talk
 from ds_jupyter.agent.state.quest import State
 from ds_jupyter.agent.state.records import CallUsage
 from ds_jupyter.agent.state.stalls import EDITS, arguments_of
@@ -26,8 +27,6 @@ from ds_jupyter.journal.chain import Entry
 from ds_jupyter.journal.events import Halted
 
 FAILURES_KEPT, ALERTS_KEPT, PAUSES_KEPT = 20, 500, 30
-# Dollars for a token of a model whose price is not known. It only feeds the cost budget, and is labelled.
-ASSUMED_PRICE = 2e-6
 _MEASURING = ("measure", "confirm_baseline", "record_main_experiment", "record_analysis_slice", "run_test")
 _ENDS_A_CALL = (Replied, Consulted, Prompted, Deferred, Faulted, Halted)
 _ADVICE = {
@@ -60,7 +59,7 @@ def apply(state: State, entry: Entry) -> None:
             talk.has_answered, talk.deferred, talk.deferrals = True, None, 0
             spoke = reply.text.strip() or any(call.name == "interact" for call in reply.calls)
             talk.silent_calls = 0 if spoke else talk.silent_calls + len(reply.calls)
-            state.usage.last_tokens, state.usage.last_cost = _count(state.usage, reply.usage)
+            state.usage.last_tokens, state.usage.last_cost = _count(state, reply.usage)
             state.usage.turns += 1
             _replied(talk, event, entry.at)
         case Retried():
@@ -71,7 +70,7 @@ def apply(state: State, entry: Entry) -> None:
                 f"Your latest steps were dropped: {event.reason} Do not repeat a call whose result may be the cause."
             )
         case Consulted():
-            _count(state.usage, event.usage)
+            _count(state, event.usage)
             _consulted(state, event)
         case Deferred():
             talk.deferred, talk.deferrals = event, talk.deferrals + 1
@@ -142,9 +141,10 @@ def _follow_edits(talk: Talk, returned: ToolReturned) -> None:
         talk.failed_edits = []
 
 
-def _count(total: Usage, call: CallUsage) -> tuple[int, float]:
+def _count(state: State, call: CallUsage) -> tuple[int, float]:
     """Returns the call's tokens and cost, estimated where they are unknown."""
     tokens = (call.input_tokens or 0) + (call.output_tokens or 0) + call.estimated_tokens
+    total = state.usage
     total.model_calls += 1
     total.input_tokens = _add(total.input_tokens, call.input_tokens)
     total.cached_tokens = _add(total.cached_tokens, call.cached_tokens)
@@ -155,9 +155,13 @@ def _count(total: Usage, call: CallUsage) -> tuple[int, float]:
         # One report may cover many steps, so it says nothing about the size of the next.
         total.incomplete = True
         total.unpriced_tokens += call.unpriced_tokens
+        total.assumed_cost = round(total.assumed_cost + call.unpriced_tokens * prices.FLAT_PRICE, 9)
         return 0, 0
-    total.unpriced_tokens += tokens * (call.cost is None)
-    return tokens, tokens * ASSUMED_PRICE if call.cost is None else call.cost
+    if call.cost is not None:
+        return tokens, call.cost
+    cost = prices.assumed_cost(call, state.model)
+    total.unpriced_tokens, total.assumed_cost = total.unpriced_tokens + tokens, total.assumed_cost + cost
+    return tokens, cost
 
 
 def _add(total: Number | None, more: Number | None) -> Number | None:

@@ -38,8 +38,9 @@ class Usage(Part):
     output_tokens: int | None = None
     estimated_tokens: int = 0
     cost: float | None = None
-    # Tokens of calls whose price is not known, and what the agent's last call took.
+    # Tokens of calls whose price is not known, what they count for, and what the agent's last call took.
     unpriced_tokens: int = 0
+    assumed_cost: float = 0
     last_tokens: int = 0
     last_cost: float = 0
     # Whether an outside agent has worked here, so that the tokens and the reported cost are lower bounds.
