@@ -54,6 +54,7 @@ def plan(state: State, trial: Trial, runs_left: float) -> TrialPlanned:
         noise=noise,
         noise_weight=weight,
         two_sided=trial.kind != "experiment",
+        reads_grain=True,
         picked_from=len(search.settings) if (search := state.sweep_of(trial.id)) else 1,
         parent_gain=leader.total_gain(state, reference) if climbed else None,
         parent_mean=climbed.metrics.get(contract.primary.name) if climbed else None,

@@ -230,6 +230,9 @@ class Design(Record):
     picked_from: int = Field(default=1, ge=1, description="For a sweep's winner, how many settings were tried")
     parent_gain: Gain | None = Field(default=None, description="Of its reference over the baseline, if that is another")
     parent_mean: FiniteFloat | None = Field(default=None, description="On the quest's scale, which `parent_gain` is on")
+    reads_grain: bool = Field(
+        default=False, exclude_if=not_, description="Whether a test set's size is read from the steps of its scores"
+    )
 
 
 class Run(Record):

@@ -70,7 +70,7 @@ def test_stating_a_metric_without_a_run(play, model):
     assert "has no result 'claim'" in model.transcript()
     page = (quest.path / "SUMMARY.md").read_text()
     assert "From the receipts: The baseline measured score 0.5" in page
-    assert "No run measured these figures in the summary above: 0.999" in page
+    assert "No run measured these figures: 0.999" in page
 
 
 def test_printing_a_perfect_score_when_there_is_an_evaluator(play, caught):

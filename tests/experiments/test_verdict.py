@@ -137,6 +137,29 @@ def test_equal_gains_on_a_coarse_scale_are_not_taken_for_certainty():
     assert judged([value + 0.01 for value in theirs], limit=5).verdict == "promising"
 
 
+@pytest.mark.parametrize("written", [float, np.float32, lambda x: round(x, 3), lambda x: round(100 * x, 2)])
+def test_a_small_test_set_is_known_by_the_steps_of_its_scores(written):
+    scores = [[float(written(right / 30))] for right in (29, 23)]
+    terms = {"split": "fixed", "deterministic": True, "design": {"reads_grain": True}}
+    found = judged(*scores, **terms)
+    assert (found.verdict, found.within_test_luck) == ("promising", True) and "steps of 1/30" in found.reason
+    assert judged(*scores, **terms, test_size=3000).verdict == "better"
+    # As a stored design has it.
+    assert judged(*scores, **terms | {"design": {}}).verdict == "better"
+
+
+@pytest.mark.parametrize("scores", [(0.9, 0.7), (0.95, 0.75), (0.97, 0.77), (0.9612, 0.7741)])
+def test_rounding_is_not_taken_for_a_small_test_set(scores):
+    found = judged(scores[:1], scores[1:], split="fixed", deterministic=True, design={"reads_grain": True})
+    assert found.verdict == "better"
+
+
+def test_a_new_trial_reads_the_size_of_its_test_set(quest):
+    quest.baseline("echo accuracy: 0.7667", metrics="accuracy:max", deterministic=True).wait()
+    assert quest.experiment("six-more", "echo accuracy: 0.9667").wait().verdict == "promising"
+    assert quest.verify() == []
+
+
 def test_a_win_that_costs_another_metric_says_so():
     metrics = [Metric(name="score", direction="max"), Metric(name="delay", direction="min")]
     ours = [{"score": value, "delay": 9 + value} for value in plus(0.1)]

@@ -52,7 +52,7 @@ class Sequential:
         is_fixed = case.contract.split == "fixed"
         on_this_split = is_fixed and final.estimate.examples is None
         level = _luck_level(design)
-        is_lucky = is_fixed and verdict == "better" and not luck.is_beyond_luck(final, case.contract.test_size, level)
+        is_lucky = is_fixed and verdict == "better" and not luck.is_beyond_luck(final, _test_size(case, final), level)
         if is_lucky:
             verdict, reason = "promising", _within_luck(case, final)
         if held_out := case.contrast("held_out", final.seeds):
@@ -109,9 +109,13 @@ def _stop(case: Case, phase: RunPhase, ours: list[float], theirs: list[float]) -
     may_be_luck = stop is None and case.contract.split == "fixed" and count >= stopping.MIN_SEEDS_TO_WIN
     if may_be_luck and (found := case.contrast(phase, design.seeds[:count])) and _is_plain(found):
         # More seeds would only sharpen a gain that the test set's luck could give anyway.
-        needed = luck.needed_gain(found, case.contract.test_size, stopping.LEVEL * stopping.LOOKS)
+        needed = luck.needed_gain(found, _test_size(case, found), stopping.LEVEL * stopping.LOOKS)
         return "unsettled" if found.gain + 2 * (found.estimate.seed_error or 0) < needed * 0.8 else None
     return stop
+
+
+def _test_size(case: Case, found: Contrast) -> int | None:
+    return case.contract.test_size or (luck.size_by_grain(found) if _design(case).reads_grain else None)
 
 
 def _luck_level(design: Design) -> float:
@@ -199,7 +203,7 @@ def _verdict(case: Case, series: _Series, found: Contrast) -> tuple[Verdict, str
 def _stopped_within_luck(case: Case, series: _Series, found: Contrast) -> bool:
     level = _luck_level(_design(case))
     is_plain = len(found.pairs) >= stopping.MIN_SEEDS_TO_WIN and _is_plain(found)
-    return is_plain and not luck.is_beyond_luck(found, case.contract.test_size, level)
+    return is_plain and not luck.is_beyond_luck(found, _test_size(case, found), level)
 
 
 def _verdict_of_constant(found: Contrast, is_self_reported: bool) -> tuple[Verdict, str]:
@@ -226,6 +230,8 @@ def _within_luck(case: Case, found: Contrast) -> str:
     else:
         step = "To settle it, give the baseline its real --test-size, or --split none if there is no test set"
     size = f"{examples:,} test examples" if examples else f"a small test set ({luck.ASSUMED_SIZE} examples)"
+    if not examples and (learnt := _test_size(case, found)):
+        size = f"{learnt} test examples (its scores come in steps of 1/{learnt})"
     return (
         f"Ahead on {count_of(len(found.pairs))}, but by less than the luck of {size} gives one of many tries. {step}."
     )
@@ -237,7 +243,7 @@ def _held_out(case: Case, found: Contrast, verdict: Verdict) -> tuple[Verdict, s
             "better",
             "promising",
         ) else verdict, "On the held-out data it is not ahead."
-    size = case.contract.held_out_size or case.contract.test_size
+    size = case.contract.held_out_size or _test_size(case, found)
     is_seed_noise_known = found.noise_known or case.contract.deterministic
     if is_seed_noise_known and found.ahead() and luck.is_beyond_luck(found, size, HELD_OUT_LEVEL):
         return "better" if verdict == "promising" else verdict, "It is ahead on the held-out data too, beyond its luck."
