@@ -9,6 +9,7 @@ import re
 import shlex
 import sys
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,11 +20,10 @@ from ds_jupyter.archive.comparison import Recorded, RecordedTrial
 from ds_jupyter.core.documents import read_document, write_document
 from ds_jupyter.core.folder import QuestFolder
 from ds_jupyter.core.text import shorten
-from ds_jupyter.errors import DsError, TimedOut
+from ds_jupyter.errors import DsError
 from ds_jupyter.experiments.events import (
     CampaignCreated,
     ContractSet,
-    HeldOutOpened,
     IdeaSubmitted,
     TrialPlanned,
     TrialStarted,
@@ -114,18 +114,21 @@ def plan(replay: Store) -> Plan:
     return Plan(replay.folder, require_replay(replay).replay, state, list(trials.values()), sandbox.unavailable())
 
 
-def start(plan: Plan, folder: Path, python: str | None = None, *, with_data: bool = True) -> Store:
-    """The caller has the user's consent. Without `with_data`, the runs see nothing of `folder`."""
+def start(plan: Plan, folder: Path, python: str | None = None, *, data: Mapping[str, str] | None = None) -> Store:
+    """The caller has the user's consent. Given the `data` files' texts by name, the runs see nothing of `folder`."""
     used = {record.trial.contract for record in plan.trials}
-    data = folder if with_data else None
-    contracts = [_as_here(plan, c, data) if c.version in used else c for c in plan.state.contracts]
 
     def fill(draft: Store, root: Path) -> None:
+        drafted = project = folder
+        if data is not None:
+            drafted, project = draft.folder.private / "project", QuestFolder(root).private / "project"
+            drafted.mkdir()
+            for name, text in data.items():
+                (drafted / name).write_text(text, encoding="utf-8")
+        contracts = [_as_here(plan, c, drafted) if c.version in used else c for c in plan.state.contracts]
         Repository(draft.folder)
         history.copy(plan.source, draft.folder)
-        if not with_data:
-            (draft.folder.private / "project").mkdir()
-        here = Environment.here(QuestFolder(root), data or root / ".ds" / "project", python or sys.executable)
+        here = Environment.here(QuestFolder(root), project, python or sys.executable)
         environment = here.model_copy(update={"secret_names": []}).save(draft.folder)
         created = Created(
             id=root.name,
@@ -167,7 +170,8 @@ def _trials(plan: Plan, contracts: list[Contract], environment: str) -> list[Eve
         changes |= {"output_paths": [*trial.output_paths, *(p for each in record.redone for p in each.output_paths)]}
         terms = state.contract_of(trial).model_copy(update=here) if not trial.contract else None
         made += repeating.events(state, trial.id) if trial.kind == "sweep" else []
-        made.append(TrialStarted(trial=trial.model_copy(update=changes), terms=terms))
+        started = trial.model_copy(update=changes)
+        made.append(TrialStarted(trial=started, terms=terms, then_held_out=record.held_out is not None))
         if record.design and trial.against:
             made.append(TrialPlanned(trial=trial.id, against=trial.against, design=record.design))
     return made
@@ -186,7 +190,7 @@ def _recorded(plan: Plan) -> Recorded:
     return Recorded(title=plan.state.title, trials=trials, skipped=skipped, redacted_code=redacted)
 
 
-def _as_here(plan: Plan, contract: Contract, data: Path | None) -> Contract:
+def _as_here(plan: Plan, contract: Contract, data: Path) -> Contract:
     """The contract for this machine, once its data has been found as it was. Checked as a run will see it."""
     repository = Repository(plan.source)
     stand_ins = read_document(plan.source.manifest, Manifest).stand_ins
@@ -196,13 +200,13 @@ def _as_here(plan: Plan, contract: Contract, data: Path | None) -> Contract:
         work = Path(aside, "work")
         snapshots = Snapshots(plan.source)
         snapshots.check_out(code := snapshots.load(contract.commit), work)
-        root = Project.recorded(data, contract.subfolder).root if data else work
+        root = Project.recorded(data, contract.subfolder).root
 
         def place_of(name: str) -> Path:
             """The user's files under the recorded code."""
             if is_outside(name) or not any(is_within(path, {name}) for path in code.files):
                 return root / name
-            for file in hashing.files_under(root / name, follow_links=True) if data else ():
+            for file in hashing.files_under(root / name, follow_links=True):
                 if not (place := work / file.relative_to(root)).exists():
                     place.parent.mkdir(parents=True, exist_ok=True)
                     place.symlink_to(file)
@@ -228,7 +232,7 @@ def _as_here(plan: Plan, contract: Contract, data: Path | None) -> Contract:
     return contract.model_copy(update=hashes)
 
 
-def _missing(name: str, digest: str, now: str, data: Path | None) -> str:
+def _missing(name: str, digest: str, now: str, data: Path) -> str:
     trouble = "is not there" if now == hashing.MISSING else "is not as it was there"
     return (
         f"Nothing was run. The runs need {name!a}, and an export holds no data. It was looked for from {data}, and "
@@ -236,26 +240,10 @@ def _missing(name: str, digest: str, now: str, data: Path | None) -> str:
     )
 
 
-def needs_waiting(store: Store) -> bool:
-    """Whether the rerun can come to its end only under `wait`."""
-    return any(trial.held_out for trial in read_document(store.folder.rerun, Recorded).trials.values())
-
-
-def wait(store: Store, timeout: float | None = None) -> None:
-    """Also opens the held-out data where the recording did, which can be done only once a trial is judged."""
-    recorded = read_document(store.folder.rerun, Recorded)
-
+def wait(store: Store) -> None:
     def is_done() -> bool:
-        for id in [id for id, trial in recorded.trials.items() if trial.held_out]:
-            with store.edit() as state:
-                record = state.trials[id]
-                if not record.active and not record.held_out and record.judgement and record.judgement.comparison:
-                    store.append(HeldOutOpened(trial=id, sealed=False))
         wake(store)
         return not store.state.active_trials
 
-    if not lifecycle.wait_until(is_done, timeout):
-        raise TimedOut(f"The rerun {store.state.id} is still running after {timeout:g} s, and goes on.")
-    # A trial may have been judged between the look at it and the look at them all.
-    lifecycle.wait_until(is_done, timeout)
+    lifecycle.wait_until(is_done, None)
     publish(store)

@@ -68,11 +68,13 @@ def start_rerun(front_end: FrontEnd, arguments: Namespace, quest: Quest, *, agre
     plan = rerun.plan(quest.store)
 
     def start() -> tuple[Quest, str]:
-        # A recording that ships is this package's own code. It needs no data, and runs on what the package has.
-        ours = importing.is_shipped(plan.replay)
-        if not ours:
-            _ask(front_end, plan, agreed)
-        return Quest(rerun.start(plan, Path.cwd(), None if ours else front_end.python, with_data=not ours)), ""
+        # A recording that ships is this package's own code. It runs on what the package has, and on its data.
+        if importing.is_shipped(plan.replay):
+            from ds_jupyter.tasks.data import GENERATORS
+
+            return Quest(rerun.start(plan, Path.cwd(), data=GENERATORS.get(plan.state.title, dict)())), ""
+        _ask(front_end, plan, agreed)
+        return Quest(rerun.start(plan, Path.cwd(), front_end.python)), ""
 
     # A launch is keyed by its arguments, and another file under the same name is another launch.
     arguments.recording = plan.replay.source
@@ -100,7 +102,7 @@ def _ask(front_end: FrontEnd, plan: rerun.Plan, agreed: bool) -> None:
 
 def reproduced(front_end: FrontEnd, quest: Quest, *, wait: bool) -> CommandResult:
     card = Shown(quest.store, "results")
-    if wait or not front_end.in_notebook or rerun.needs_waiting(quest.store):
+    if wait or not front_end.in_notebook:
         front_end.show_now(card)
         rerun.wait(quest.store)
     found = compare(quest.store)

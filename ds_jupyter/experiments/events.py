@@ -39,6 +39,8 @@ class TrialStarted(Event, type="trial.started"):
     # A test or a measurement has a contract of its own, and a test names its claim.
     terms: Contract | None = None
     tests: str | None = None
+    # A rerun opens the held-out data where its recording did.
+    then_held_out: bool = Field(default=False, exclude_if=not_)
 
 
 class TrialPlanned(Event, type="trial.planned"):

@@ -71,6 +71,7 @@ class TrialRecord(Part):
     # The kind of trial that it is compared with.
     against_kind: Kind | None = None
     summary: EvaluationSummary | None = None
+    then_held_out: bool = False
     held_out: HeldOutOpened | None = None
     active: bool = True
 
@@ -156,6 +157,7 @@ class State(workspace.State):
         match event := entry.event:
             case TrialStarted(trial=trial):
                 record = self.trials[trial.id] = TrialRecord(trial=trial, at=entry.at)
+                record.then_held_out = event.then_held_out
                 record.against_kind = self.trials[trial.against].trial.kind if trial.against else None
                 owners = (c.id for c in self.campaigns.values() if trial.id in map(c.trial_id, c.slices))
                 record.campaign = next(owners, None)

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from ds_jupyter.errors import DsError
 from ds_jupyter.experiments import planning, settling
-from ds_jupyter.experiments.events import Judged, RunRecorded, TrialCancelled
+from ds_jupyter.experiments.events import HeldOutOpened, Judged, RunRecorded, TrialCancelled
 from ds_jupyter.experiments.records import Run
 from ds_jupyter.experiments.rules import verdict
 from ds_jupyter.experiments.rules.case import NOT_NEEDED, Case
@@ -134,7 +134,9 @@ def _judge(store: Store, record: TrialRecord, case: Case) -> None:
     is_same = before and (before.verdict, before.on_this_split) == (judgement.verdict, judgement.on_this_split)
     if not (is_same and kept and not objection(state, trial, judgement, kept)):
         kept = plain_summary(state, trial, judgement)
-    store.append(Judged(trial=trial.id, judgement=judgement, summary=kept, borrowed=case.borrowed))
+    is_due = record.then_held_out and not record.held_out and judgement.comparison
+    opened = [HeldOutOpened(trial=trial.id, sealed=False)] if is_due else []
+    store.append(Judged(trial=trial.id, judgement=judgement, summary=kept, borrowed=case.borrowed), *opened)
     _log.info("%s: %s. %s", trial.id, judgement.verdict or "measured", judgement.reason)
     staging.sweep(store)
     if trial.kind == "ablation":
