@@ -3,8 +3,10 @@
 import hashlib
 import os
 import tempfile
+from collections import defaultdict
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ConfigDict
 
@@ -18,17 +20,22 @@ from ds_jupyter.core.text import listed
 from ds_jupyter.errors import DsError
 from ds_jupyter.experiments import exported
 from ds_jupyter.experiments.measurements import findings as measurements
-from ds_jupyter.experiments.running import scenes
+from ds_jupyter.experiments.records import Receipt
+from ds_jupyter.experiments.running import receipts, scenes
 from ds_jupyter.jobs import lifecycle, pictures
-from ds_jupyter.jobs.folder import JobFolder, read_note
+from ds_jupyter.jobs.folder import JobFolder, note_text, read_note
 from ds_jupyter.journal import chain
 from ds_jupyter.journal.manifest import JOURNAL, Manifest, Member
 from ds_jupyter.runtime.pages import publish
 from ds_jupyter.workspace import hashing
 from ds_jupyter.workspace.git import Repository
 
+if TYPE_CHECKING:
+    from ds_jupyter.archive.excerpts import Excerpts
+
 # Of a job's outputs other than its scores and pictures: how large one may be, and how many are taken.
 OUTPUT_LIMIT, MAX_OUTPUTS = 64 << 10, 16
+_MAX_SEARCHED = 1000
 
 
 class Checked(BaseModel):
@@ -69,6 +76,8 @@ def findings(root: Path) -> list[str]:
 
 
 def export(store: Store, path: Path, driven_by: str = "") -> Exported:
+    from ds_jupyter.archive.excerpts import Excerpts
+
     if store.playback:
         raise DsError(f"{store.state.id} is a replay. Pass on the file that it came from.")
     path = _destination(path, store.state.id)
@@ -77,9 +86,10 @@ def export(store: Store, path: Path, driven_by: str = "") -> Exported:
     redactor = redactor_for(store, withheld.keys)
     note = Manifest(driven_by=driven_by).driven_by
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".export-") as aside:
-        packer = _Packer(store.folder, Path(aside, "members"), redactor)
+        packer = _Packer(store.folder, Path(aside, "members"), redactor, Excerpts(store))
         state = packer.journal(store.state.seq, QuestFolder(Path(aside, "quest")))
         packer.jobs(state)
+        packer.sources()
         packer.documents()
         branches, stand_ins = packer.code(state, withheld.ids)
         manifest = Manifest(
@@ -119,17 +129,21 @@ def _destination(path: Path, id: str) -> Path:
 class _Packer:
     """Gathers an export's members in a folder."""
 
-    def __init__(self, quest: QuestFolder, folder: Path, redactor: Redactor) -> None:
-        self._quest, self.folder, self._redactor = quest, folder, redactor
+    def __init__(self, quest: QuestFolder, folder: Path, redactor: Redactor, excerpts: "Excerpts") -> None:
+        self._quest, self.folder, self._redactor, self._excerpts = quest, folder, redactor, excerpts
+        # The journal's texts that cannot be redacted, hashes among them.
+        self._fixed: dict[str, int] = {}
+        # What was redacted from a short file could be guessed from its hash, so a random one takes its place.
+        self._aliases: dict[str, str] = defaultdict(lambda: os.urandom(32).hex())
         self.members: dict[str, Member] = {}
         self.notes: list[str] = []
 
     def journal(self, seq: int, copy: QuestFolder) -> State:
         """Also the pages, which are written anew from the redacted journal so that they agree with it."""
         copy.private.mkdir(parents=True)
-        fixed: dict[str, int] = {}
+        fixed = self._fixed
         with self._quest.journal.open("rb") as source, copy.journal.open("wb") as target:
-            for number, line in enumerate(chain.redact(islice(source, seq), self._redactor.redact_text), 1):
+            for number, line in enumerate(chain.redact(islice(source, seq), self._redact_text), 1):
                 fixed.update(dict.fromkeys(chain.fixed_texts(line), number))
                 target.write(line)
         named = [text for text in fixed if self._redactor.finds(text.encode(errors="replace"))]
@@ -149,6 +163,9 @@ class _Packer:
         if work := store.state.work:
             self.notes.append(f"The recording ends while these are unfinished: {', '.join(work[:8])}.")
         return store.state
+
+    def _redact_text(self, text: str) -> str:
+        return self._redactor.redact_text(self._excerpts.thin(text))
 
     def jobs(self, state: State) -> None:
         wanted: dict[str, list[logs.Test]] = {}
@@ -174,14 +191,39 @@ class _Packer:
                 self._add(f"{place}/{folder.log.name}", log, folder.log if place in wanted else None)
                 self._add(f"{place}/{folder.timeline.name}", times)
             scores = map(folder.output.joinpath, exported.SCORE_FILES)
-            for file in (folder.machine, folder.manifest, folder.scalars, *scores):
+            for file in (folder.machine, folder.scalars, *scores):
                 self._copy(file)
-            others = islice(hashing.files_under(folder.output, follow_links=False), 1000)
+            others = islice(hashing.files_under(folder.output, follow_links=False), _MAX_SEARCHED)
             for file in islice((f for f in others if f.suffix in names.TEXTS), MAX_OUTPUTS):
                 self._copy(file, limit=OUTPUT_LIMIT)
             for file in map(Path, pictures.latest(folder, ending.ended_at) if ending else ()):
                 inside = file.is_relative_to(folder.output)
                 self._copy(file, name=None if inside else self._quest.relative(folder.pictures / file.name))
+        for record in state.trials.values():
+            for receipt in record.receipts.values():
+                self._list_of_outputs(receipt)
+
+    def _list_of_outputs(self, receipt: Receipt) -> None:
+        folder = JobFolder(self._quest.root / receipt.folder)
+        hashes = receipts.listed_outputs(folder) or {}
+        if not self._copy(folder.manifest):
+            return
+        hidden = {digest for digest in hashes.values() if digest in self._aliases}
+        for name, file in islice(receipts.output_files(folder, None).items(), _MAX_SEARCHED):
+            is_left_out = name in hashes and file.is_file() and self._quest.relative(file) not in self.members
+            if is_left_out and file.stat().st_size <= OUTPUT_LIMIT and self._redactor.finds(file.read_bytes()):
+                hidden |= {hashes[name]} - self._fixed.keys()
+        if hidden or self.members[self._quest.relative(folder.manifest)].original:
+            files = {name: self._aliases[each] if each in hidden else each for name, each in hashes.items()}
+            content = self._redactor.redact(note_text(files=files).encode())
+            self._add(self._quest.relative(folder.manifest), content, folder.manifest)
+
+    def sources(self) -> None:
+        for name, excerpt in self._excerpts.files.items():
+            if (file := self._quest.root / name).is_file():
+                self._add(name, self._redactor.redact(excerpt.encode()), file)
+        if own := {Path(source.source).name for source in self._excerpts.sources}:
+            self.notes.append(f"Of your own sources, it has only the sentences that are cited: {listed(own)}.")
 
     def documents(self) -> None:
         left_out = [
@@ -203,11 +245,11 @@ class _Packer:
             return {}, {}
         repository = Repository(self._quest)
         branches = {name: id for name, id in repository.branches().items() if not self._redactor.finds(name.encode())}
-        stand_ins = history.pack(
+        stand_ins, changed = history.pack(
             repository, sorted({*commits, *branches.values()}), self._redactor, withheld, self._add
         )
         if stand_ins:
-            files = {path for c in commits for path, blob in repository.files(c).items() if blob.id in stand_ins}
+            files = {path for c in commits for path, blob in repository.files(c).items() if blob.id in changed}
             self.notes.append(
                 f"The code's history holds an ignored file, a key, a private path or a name, "
                 f"in {listed(files, 6) or 'it'}. The export has redacted copies in their place, and a rerun runs those."
@@ -241,5 +283,7 @@ class _Packer:
     def _add(self, name: str, content: bytes, source: Path | None = None) -> None:
         digest = hashlib.sha256(content).hexdigest()
         original = hashing.of_file(source) if source else digest
+        if original != digest and original not in self._fixed:
+            original = self._aliases[original]
         write_whole(self.folder / name, content)
         self.members[name] = Member(size=len(content), sha256=digest, original=None if original == digest else original)

@@ -3,7 +3,9 @@
 So nothing of a stranger's is handed to git until it has been checked here, and no delta can hide a bomb.
 
 A commit cannot change without breaking the receipts that name it. An object that holds something private is
-therefore withheld, and a redacted copy stands in for it, through git's replacement refs.
+therefore withheld, and a redacted copy stands in for it, through git's replacement refs. A short key could be
+guessed from the id of its file, or of a folder around it. So such a file gets a random id, and the commit itself has a
+stand-in, without its salt.
 """
 
 import hashlib
@@ -14,6 +16,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from ds_jupyter.agent.state.quest import State, Store
@@ -32,6 +35,7 @@ MAX_ENTRIES, CHECKOUT_LIMIT, MAX_DEPTH = 2 * MAX_FILES, 1 << 30, 64
 _FOLDER, _WITHHELD = b"40000", b"# This file is withheld from the export.\n"
 _ENTRY = re.compile(rb"(\d{5,6}) ([^\0]*)\0(.{20})", re.DOTALL)
 _COMMIT = re.compile(rb"tree ([0-9a-f]{40})\n((?:parent [0-9a-f]{40}\n)*)author [^\n]*\ncommitter [^\n]*\n")
+_SALT = re.compile(rb"\nsalt [0-9a-f]+(?=\n)")
 # Also as macOS and Windows would read it.
 _GIT_FOLDER = re.compile(rb"(\.git|git~1)[. ]*(:.*)?", re.IGNORECASE)
 
@@ -75,29 +79,57 @@ def pack(
     redactor: Redactor,
     withheld: set[str],
     add: Callable[[str, bytes], None],
-) -> dict[str, str]:
-    """Returns the stand-ins."""
-    stand_ins = {}
+) -> tuple[dict[str, str], set[str]]:
+    """Returns the stand-ins, and the real ids of the files that have one."""
+    stand_ins: dict[str, str] = {}
+    # The ids that must not appear, each with the one that takes its place.
+    aliases: dict[str, str] = {}
+    changed: set[str] = set()
+    waiting: dict[str, dict[str, bytes]] = {"tree": {}, "commit": {}}
+
+    def put(id: str | None, kind: str, content: bytes) -> str:
+        whole = b"%s %d\0%s" % (kind.encode(), len(content), content)
+        add(CODE + (own := _id(whole)), whole)
+        if id and id != own:
+            stand_ins[id] = own
+        return own
+
+    @cache
+    def put_tree(id: str) -> str:
+        entries = list(_entries(waiting["tree"][id]))
+        ids = [put_tree(i.hex()) if mode == _FOLDER else aliases.get(i.hex(), i.hex()) for mode, _, i in entries]
+        rows = [
+            (mode, redactor.redact(name), bytes.fromhex(i)) for (mode, name, _), i in zip(entries, ids, strict=True)
+        ]
+        rows.sort(key=lambda row: row[1] + (b"/" if row[0] == _FOLDER else b""))
+        is_hidden = ids != [inner.hex() for _, _, inner in entries]
+        own = put(None if is_hidden else id, "tree", b"".join(b"%s %s\0%s" % row for row in rows))
+        return own if is_hidden else id
+
     for id, kind, content in repository.objects(commits):
-        redacted = _WITHHELD if id in withheld and content else _redacted(kind, content, redactor)
-        whole = b"%s %d\0%s" % (kind.encode(), len(redacted), redacted)
+        if kind != "blob":
+            waiting[kind][id] = content
+            continue
+        redacted = _WITHHELD if id in withheld and content else _redacted(content, redactor)
         if redacted != content:
-            stand_ins[id] = _id(whole)
-        add(CODE + stand_ins.get(id, id), whole)
-    return stand_ins
+            changed.add(id)
+            if redacted == _WITHHELD or b"[secret" in redacted:
+                aliases[id] = os.urandom(20).hex()
+        put(aliases.get(id, id), kind, redacted)
+    for id, content in waiting["commit"].items():
+        tree = content.split(None, 2)[1]
+        redacted = _redacted(content.replace(tree, put_tree(tree.decode()).encode(), 1), redactor)
+        put(id, "commit", content if redacted == content else _SALT.sub(b"", redacted, 1))
+    return stand_ins, changed
 
 
 def _id(whole: bytes) -> str:
     return hashlib.sha1(whole, usedforsecurity=False).hexdigest()
 
 
-def _redacted(kind: str, content: bytes, redactor: Redactor) -> bytes:
-    if kind != "tree":
-        redacted = redactor.redact(content)
-        return _WITHHELD if b"\0" in content and redactor.finds(redacted) else redacted
-    entries = [(mode, redactor.redact(name), id) for mode, name, id in _entries(content)]
-    entries.sort(key=lambda entry: entry[1] + (b"/" if entry[0] == _FOLDER else b""))
-    return b"".join(b"%s %s\0%s" % entry for entry in entries)
+def _redacted(content: bytes, redactor: Redactor) -> bytes:
+    redacted = redactor.redact(content)
+    return _WITHHELD if b"\0" in content and redactor.finds(redacted) else redacted
 
 
 def _entries(tree: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:

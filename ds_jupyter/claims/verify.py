@@ -8,15 +8,15 @@ from ds_jupyter.claims.state import Store
 from ds_jupyter.errors import DsError
 from ds_jupyter.experiments import exported
 from ds_jupyter.journal.manifest import Manifest
-from ds_jupyter.literature import independence
+from ds_jupyter.literature import independence, texts
 
 
 def findings(store: Store, manifest: Manifest | None) -> Iterator[str]:
     known = store.state.knowledge
     # A redacted text can no longer be compared, and an export says how many it has.
-    is_whole = not manifest or not any(
-        member.original for name, member in manifest.members.items() if name.startswith("literature/")
-    )
+    changed = {name for name, member in manifest.members.items() if member.original} if manifest else set()
+    sources = store.state.library.sources.values()
+    is_whole = all(texts.is_excerpt(store, source) for source in sources if source.file in changed)
     for id, record in known.claims.items():
         try:
             yield from (f"{id}: {finding}" for finding in _of_claim(store, record.assertion, is_whole=is_whole))

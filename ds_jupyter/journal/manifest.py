@@ -18,7 +18,9 @@ JOURNAL, CODE = "journal.jsonl", "code/"
 class Member(Record):
     size: int = Field(ge=0)
     sha256: Sha256
-    original: Sha256 | None = Field(default=None, description="Its hash before it was cut or redacted")
+    original: Sha256 | None = Field(
+        default=None, description="What the records call it, if it was cut or redacted: its earlier hash, or an alias"
+    )
 
 
 class Manifest(Document):

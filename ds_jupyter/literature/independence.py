@@ -12,7 +12,7 @@ from ds_jupyter.literature import author_names
 from ds_jupyter.literature.identifiers import arxiv_of, doi_of
 from ds_jupyter.literature.normalization import words
 from ds_jupyter.literature.state import Source, Store
-from ds_jupyter.literature.texts import text_of
+from ds_jupyter.literature.texts import is_excerpt, text_of
 
 # Two texts are one if this much of the shorter, in runs of so many words, is in the longer.
 MIN_OVERLAP, SHINGLE_WORDS = 0.6, 5
@@ -50,7 +50,8 @@ def links(store: Store, ids: Iterable[str]) -> list[tuple[str, str, str]]:
         text = ""
         # A text that is gone supports no quotation, and `verify` reports it.
         with suppress(DsError):
-            text = text_of(store, sources[id])
+            # Excerpts of independent works are alike wherever they were cited for the same thing.
+            text = "" if is_excerpt(store, sources[id]) else text_of(store, sources[id])
         features[id] = _features(sources[id].model_dump_json(), text)
     return [(a, b, why) for a, b in combinations(features, 2) if (why := _in_common(features[a], features[b]))]
 

@@ -42,6 +42,10 @@ class Source(Record):
     sha256: str
     extent: Extent = Field(default="full", description="How much of the work its text is")
 
+    @property
+    def is_the_users(self) -> bool:
+        return not self.source.startswith(("http://", "https://"))
+
 
 class SourceStored(Event, type="source.stored"):
     stored: Source

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 from ds_jupyter.core.text import shorten
 from ds_jupyter.errors import DsError
@@ -70,6 +71,7 @@ def typed_text(spans: Line) -> str:
 def is_quoted(ledger: Ledger, words: str, cited: Sequence[str]) -> bool:
     """Whether the source has the quotation, allowing for ellipses and the author's closing punctuation."""
     parts = [part for raw in re.split(r"\[?(?:…|\.\.\.)\]?", words) if (part := raw.strip(' \n.,;:"“”—–'))]
+    ledger.quoted += product(cited, parts)
     return any(_follow_in(text, parts) for text in _texts(ledger, cited))
 
 
@@ -125,6 +127,7 @@ def _numbers(ledger: Ledger, text: str, cited: Sequence[str], label: str) -> Ite
     found = numerals.find_all(ledger.state, text, label) if ledger.checks_whole_numbers else numerals.find(text)
     if not (typed := [numeral for numeral in found if numeral not in ledger.settings]):
         return
+    ledger.stated += product(cited, typed)
     stated = numerals.Settings(_texts(ledger, cited))
     for numeral in (numeral for numeral in typed if numeral not in stated):
         like = values.suggestions(ledger.state, numeral)

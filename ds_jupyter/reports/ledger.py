@@ -48,6 +48,9 @@ class Ledger:
         # The files of measurements that the author has shown, each with its measurement's id. No name is its numbers.
         self.pictures: set[tuple[str, str]] = set()
         self.tables: set[tuple[str, str]] = set()
+        # The words and the numbers that the author has put down to a source, each with that source's id.
+        self.quoted: list[tuple[str, str]] = []
+        self.stated: list[tuple[str, numerals.Numeral]] = []
         self.findings: list[str] = []
         # What only spoils its looks.
         self.blemishes: list[str] = []
@@ -148,8 +151,9 @@ class Ledger:
 
 
 def with_caution(store: Store, text: str) -> str:
+    """The caution comes first, since a chat gets only the start of a long text."""
     invented = unsourced(store, text)
-    return f"{text} (No run measured these figures in the summary above: {', '.join(invented)}.)" if invented else text
+    return f"(No run measured these figures: {', '.join(invented)}.)\n\n{text}" if invented else text
 
 
 def unsourced(store: Store, text: str, quotes: Sequence[str] = ()) -> list[str]:

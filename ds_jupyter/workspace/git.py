@@ -83,6 +83,8 @@ class Repository:
     def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
         who = f"{AUTHOR} {int(time.time())} +0000"
         header = [f"tree {tree}", *(f"parent {parent}" for parent in parents), f"author {who}", f"committer {who}"]
+        # An export withholds this with a redacted key, which could otherwise be guessed from the commit's id.
+        header.append(f"salt {os.urandom(16).hex()}")
         return self.store("commit", "\n".join([*header, "", message.replace("\0", "")]).encode(errors="replace"))
 
     def message(self, commit: str) -> bytes | None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Collection
 from pathlib import Path
 
@@ -222,5 +223,6 @@ def listed_outputs(folder: JobFolder) -> dict[str, str] | None:
 def _write_manifest(folder: JobFolder, scorer: JobFolder | None) -> str:
     """The list stays in the job's folder: a run may write tens of thousands of files."""
     hashes = {name: hashing.of_file(file) for name, file in output_files(folder, scorer).items()}
-    write_note(folder.manifest, files=hashes)
+    # An export withholds the salt with a redacted file's hash, which could otherwise be guessed from the list's.
+    write_note(folder.manifest, files=hashes, salt=os.urandom(16).hex())
     return hashing.of_file(folder.manifest)
