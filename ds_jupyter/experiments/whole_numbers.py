@@ -3,18 +3,26 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+# Chinese sets no space between a word and a number.
+_HAN = r"[\u4e00-\u9fff]"
+_SPELT = r"[^\W\u4e00-\u9fff]"
 _WHOLE = re.compile(
-    r"(?<![\w.,:/#@])(?<!\w-)(?:[0-9]{1,3}(?:,[0-9]{3}){1,4}|[0-9]{1,15})"
-    r"(?![0-9]|[.,:/][0-9]|-[^\W\d]|-[0-9]{2}-)(?=\W|$|[mµun]?s\b|[kKMG]i?B\b)"
+    rf"(?<![.,:/#@])(?<!{_SPELT})(?<!{_SPELT}-)"
+    r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,4}|[0-9]{1,15})"
+    r"(?![0-9]|[.,:/][0-9]|-[^\W\d]|-[0-9]{2}-)"
+    rf"(?=\W|$|{_HAN}|(?:[mµun]?s|[kKMG]i?B)(?!{_SPELT}))"
 )
-_ROUGHLY = r"(?:(?:about|around|roughly|nearly|almost|only|just|some|exactly|now) |[~≈] ?)*[-+−]?$"
+_ROUGHLY = r"(?:(?:about|around|roughly|nearly|almost|only|just|some|exactly|now) |[~≈约] ?)*[-+−]?$"
 _OUTCOME = re.compile(
     r"(?:\b(?:went|goes|fell|falls|rose|rises|dropped|drops|grew|shrank|improved|improves|climbed) (?:from|to|by)"
     r"|\b(?:reached|reaches|scored|averaged|estimated? (?:at|of|is|to be))"
-    r"|\b(?:mean|median|average|difference|gain|interval|CI) (?:of|is|was|from)|±) ?" + _ROUGHLY,
+    r"|\b(?:mean|median|average|difference|gain|interval|CI) (?:of|is|was|from)|±"
+    r"|(?:[降升增]|提高|减少|增加)[至到了]|达到|(?:估计|均值|平均|中位数|差值|区间)约?[为是]) ?" + _ROUGHLY,
     re.IGNORECASE,
 )
-_LINKED = re.compile(r"(?<=[\w)*`])(?:\s(?:of|is|was|are|were|at|in|to|by)\s|\s?[=:]\s?)" + _ROUGHLY, re.IGNORECASE)
+_LINKED = re.compile(
+    r"(?<=[\w)*`])(?:\s(?:of|is|was|are|were|at|in|to|by)\s|\s?[=:：为是]\s?)" + _ROUGHLY, re.IGNORECASE
+)
 _CONTINUED = re.compile(r" ?(?:\w{1,3} )?(?:to|against|versus|vs\.?|–) ?[-+−]?")
 _GENERAL = {
     "low",
@@ -35,6 +43,7 @@ _GENERAL = {
     "final",
 }
 _COUNTS = {"n", "num", "count", "number"}
+_MEASURE_WORDS = "个次行条列项轮种折组张篇年月日"
 _UNITS = [
     (
         {"latency", "time", "runtime", "duration", "seconds", "sec", "ms", "us", "ns"},
@@ -73,7 +82,7 @@ def results(text: str, means: Mapping[str, Sequence[float]], label: str = "") ->
 
     for found in stated(text):
         before = text[max(found.start() - 80, 0) : found.start()]
-        following = re.match(r" ?([^\W\d]+)", text[found.end() : found.end() + 40])
+        following = re.match(rf" ?({_HAN}|(?:(?!\d){_SPELT})+)", text[found.end() : found.end() + 40])
         noun = following[1].lower() if following else ""
         link, value = _LINKED.search(before), value_of(found[0])[0]
         is_worded = bool(
@@ -93,7 +102,7 @@ def _is_near(value: float, mean: float) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
+    return re.findall(rf"{_HAN}+|(?:(?![\d_]){_SPELT})+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
 
 
 def _is_plural(word: str) -> bool:
@@ -101,7 +110,7 @@ def _is_plural(word: str) -> bool:
 
 
 def _is_counted(noun: str) -> bool:
-    return _is_plural(noun) or noun in ("seed", "run", "trial", "experiment", "idea")
+    return _is_plural(noun) or noun in ("seed", "run", "trial", "experiment", "idea", *_MEASURE_WORDS)
 
 
 def _units(name: Sequence[str]) -> set[str]:

@@ -39,6 +39,8 @@ def test_a_percentage_near_the_word_interval_is_still_one(text):
         ("It takes 45 ms, and makes 9 errors.", ["45", "9"]),
         ("It has 100 years, from 1871 to 1970, and a dam was built in 1902.", []),
         ("We ran 5 seeds on 2,000 rows, with ResNet-50, on 2026-01-05.", []),
+        ("延迟从80降至45毫秒，bins为365，均值约为 12。", ["45", "365", "12"]),
+        ("我们在2000行上运行了5个种子，从1871年到1970年，共达到30次。", []),
     ],
 )
 def test_a_whole_number_counts_where_it_is_given_as_a_result(text, expected):

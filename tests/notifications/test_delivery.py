@@ -41,6 +41,19 @@ def test_an_autonomous_quest_is_told_from_its_milestone_to_its_result(project, h
     assert "From the report:" in final
 
 
+def test_a_figure_that_no_run_measured_is_marked_however_short_the_message_is_cut(project, hooks, model):
+    connect("hook", hooks.url)
+    words = "Accuracy is now 0.97. " + "That is good news. " * 30
+    model.script(
+        does(call("interact", kind="milestone", message=words)),
+        does(call("complete_quest", summary=words, outcome="infeasible")),
+    )
+    Quest.start("Try", mode="autonomous", **model.options).wait(60)
+    hooks.saying("Finished")
+    assert ["No run measured these figures: 0.97." in text for text in hooks.texts] == [True, True]
+    assert "no run measured 0.97" in model.transcript()
+
+
 def test_verdicts_and_failures_need_no_model(project, hooks):
     connect("hook", hooks.url)
     quest = Quest.scratch()

@@ -16,6 +16,7 @@ from ds_jupyter.errors import DsError
 from ds_jupyter.experiments import names
 from ds_jupyter.jobs import lifecycle
 from ds_jupyter.journal.events import Posted
+from ds_jupyter.reports import ledger
 
 
 def _as_option(given: object) -> object:
@@ -61,8 +62,10 @@ def interact(
     if kind == "decision_request":
         context.store.append(context.question(message, options or [], blocking=False))
         return "Asked. Carry on; an answer will come as a message."
-    context.store.append(Posted(role="agent", kind=kind, text=message))
-    return "Sent."
+    invented = ledger.unsourced(context.store, message) if kind == "milestone" else []
+    text = ledger.with_caution(context.store, message) if invented else message
+    context.store.append(Posted(role="agent", kind=kind, text=text))
+    return f"Sent, with a note that no run measured {', '.join(invented)}." if invented else "Sent."
 
 
 @tool(repeatable=True)
