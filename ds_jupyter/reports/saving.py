@@ -2,20 +2,31 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import count
+from pathlib import Path
 from typing import Literal
 
 from ds_jupyter.core.documents import Document, read_document, write_document
 from ds_jupyter.core.files import locked, write_whole
+from ds_jupyter.errors import DsError
 from ds_jupyter.journal.replay_policy import skipped_in_replay
 from ds_jupyter.reports.state import LAYOUT, Rendered, Store
 from ds_jupyter.workspace import hashing
+
+_DIGEST = 16
 
 
 class _Saved(Document):
     """The hashes of what was last written. Unlike the journal, a replay has this too."""
 
     files: dict[str, str] = {}
+
+
+class _Pages(Document):
+    """The start of each page's hash before and after its last writing, which a crash may have cut short."""
+
+    files: dict[str, list[str]] = {}
 
 
 def sha256(content: str | bytes) -> str:
@@ -38,8 +49,7 @@ def save(
             path = root / name
             found = hashing.of_file(path) if path.is_file() else None
             if found not in (None, hashes[name], ours.get(name)):
-                copies = (path.with_name(f"{path.stem}.edited-{n}{path.suffix}") for n in count(1))
-                kept.append(store.folder.relative(path.rename(next(c for c in copies if not c.exists()))))
+                kept.append(store.folder.relative(_set_aside(path)))
             if found != hashes[name]:
                 write_whole(path, content)
         event = Rendered(of=of, digest=digest, files=hashes, note=note, layout=LAYOUT)
@@ -49,6 +59,33 @@ def save(
         write_document(written, _Saved(files=ours | hashes))
         _record(store, event)
     return kept
+
+
+def save_pages(store: Store, pages: Mapping[str, str]) -> None:
+    """Write pages that follow from the journal. The caller holds the quest's lock."""
+    root, record = store.folder.root, store.folder.private / "pages.json"
+    ours: dict[str, list[str]] = {}
+    with suppress(OSError, DsError):
+        ours = read_document(record, _Pages).files
+    before, due = dict(ours), {}
+    for name, text in pages.items():
+        found, digest = hashing.of_file(root / name)[:_DIGEST], sha256(text)[:_DIGEST]
+        if name in ours and found not in (*ours[name], digest, hashing.MISSING):
+            _set_aside(root / name)
+            found = hashing.MISSING
+        # An unchanged file is left alone, so that an editor that has it open sees no conflict.
+        if found != digest:
+            due[name] = text
+        ours[name] = list(dict.fromkeys([found, digest]))
+    if ours != before:
+        write_document(record, _Pages(files=ours))
+    for name, text in due.items():
+        write_whole(root / name, text)
+
+
+def _set_aside(path: Path) -> Path:
+    copies = (path.with_name(f"{path.stem}.edited-{n}{path.suffix}") for n in count(1))
+    return path.rename(next(copy for copy in copies if not copy.exists()))
 
 
 @skipped_in_replay

@@ -14,6 +14,7 @@ from ds_jupyter.experiments.state import TrialRecord
 from ds_jupyter.journal.store import StoreOf
 from ds_jupyter.reports.formats.as_markdown import markdown
 from ds_jupyter.reports.model import Block, Code, Document, bullets, heading, paragraphs, section, table
+from ds_jupyter.reports.saving import save_pages
 from ds_jupyter.reports.state import State, Store
 
 # Raise when a file's layout changes. Older quests then have theirs written anew rather than found altered.
@@ -40,8 +41,7 @@ def publish(store: StoreOf[S], pages: Callable[[S], dict[str, str]], *, everythi
             files |= trial_files(state, record)
         if changed or state.campaigns or state.waivers:
             files |= overview_files(state)
-        for name, text in files.items():
-            write_if_changed(store.folder.root / name, text)
+        save_pages(store, files)
         write_if_changed(store.folder.published, json.dumps({"version": LAYOUT, "seq": state.seq}))
 
 

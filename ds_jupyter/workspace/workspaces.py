@@ -7,8 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from ds_jupyter.core.files import locked
+from ds_jupyter.core.text import listed
 from ds_jupyter.errors import NotFound
 from ds_jupyter.jobs.environment import Environment
+from ds_jupyter.journal.events import Posted
 from ds_jupyter.workspace import merge
 from ds_jupyter.workspace.isolation.layer import is_direct, remove
 from ds_jupyter.workspace.isolation.outputs import is_within, overlaps
@@ -212,13 +214,19 @@ def take_project(store: Store) -> list[str]:
             create(store, MAIN, now)
         elif paths := merge.differing(taken, now):
             main = Workspace(store, MAIN)
-            main.snapshot("Keep the agent's work before taking in the user's edits")
+            kept = main.snapshot("Keep the agent's work before taking in the user's edits")
             edits = merge.plan(snapshots, taken.files, now.files, paths, main.tree)
             replaced = {
                 path: new for path, new in edits.conflicts.items() if merge.is_plain_place(main.tree, path, set())
             }
             merge.carry_out(edits.clean | replaced, main.tree)
             main.snapshot("Take in the user's edits", also=now)
+            if replaced:
+                text = (
+                    f"You and the agent changed the same lines of {listed(replaced)}, so it now works on your version. "
+                    f"Its own is in commit {kept.commit[:12]} of the git repository in the quest's folder."
+                )
+                store.append(Posted(role="runtime", kind="notice", text=text))
         withdraw(store, now.layout.credentials)
         (tree_of(store, MAIN) / source.subfolder).mkdir(parents=True, exist_ok=True)
         if taken is None or taken.id != now.id:

@@ -1,10 +1,12 @@
 import json
+import re
 from itertools import pairwise
 
 import pytest
 
 from ds_jupyter import DsError, Quest
 from ds_jupyter.core.settings import change_setting
+from ds_jupyter.workspace.git import Repository
 from tests.support import processes
 from tests.support.model import call, does
 from tests.support.waiting import until
@@ -222,3 +224,18 @@ def test_whatever_changes_the_tools_starts_a_context_that_keeps_the_latest_steps
     assert (run.finish(), restarts(model)) == ("completed", [2, 3, 4])
     assert ["submit_paper_bundle" in str(request["tools"]) for request in model.requests] == [False] * 4 + [True]
     assert "One." in str(model.requests[-1]["messages"])
+
+
+def test_the_thread_says_when_the_users_edit_replaces_the_agents(project, model):
+    (project / "train.py").write_text("rate = 0.1\n")
+    model.script(does(call("write_file", path="train.py", content="rate = 0.2\n")), "Changed.", "Seen.")
+    quest = Quest.start("Tune my script", approve="auto", **model.options)
+    quest.say("Raise the rate")
+    quest.wait()
+    (project / "train.py").write_text("rate = 0.3\n")
+    quest.say("I have changed it too")
+    (notice,) = (message.text for message in quest.wait().thread() if "train.py" in message.text)
+    commit = re.search(r"commit (\w+)", notice)[1]
+    repository = Repository(quest.store.folder)
+    assert repository.read(repository.files(commit)["train.py"]) == b"rate = 0.2\n"
+    assert (workspace(quest) / "train.py").read_text() == "rate = 0.3\n"

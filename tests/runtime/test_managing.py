@@ -148,3 +148,14 @@ def test_a_quest_that_is_deleted_in_the_middle_of_a_model_call_stays_deleted(pro
     never.set()
     until(lambda: not started_here(home()))
     assert (quest.path.exists(), Quest.statuses()) == (False, [])
+
+
+def test_an_edited_page_is_kept_beside_the_new_one(quest):
+    quest.rename("First").info()
+    for name in ("plan.md", "SUMMARY.md", "quest.yaml"):
+        (quest.path / name).write_text(f"My notes in {name}")
+    quest.rename("Second").info()
+    quest.rename("Third").info()
+    kept = {path.name.replace(".edited-1", ""): path.read_text() for path in quest.path.glob("*.edited-*")}
+    assert kept == {name: f"My notes in {name}" for name in ("plan.md", "SUMMARY.md", "quest.yaml")}
+    assert "Third" in (quest.path / "quest.yaml").read_text()
