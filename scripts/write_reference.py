@@ -17,8 +17,8 @@ Type a command as `%ds NAME` in a notebook, or as `jupyter ds NAME` or `ds NAME`
 describes its arguments. This page is written by `scripts/write_reference.py`.
 
 - Options come before `--`. In a terminal, one argument after it is a shell line and several are an argument list.
-- An error exits with 1. With `--json`, it prints `{"ok": false, "error": ...}`. `verify` with a finding, `doctor` with a
-  problem and `wait` at its timeout also exit with 1.
+- An error exits with 1. With `--json`, it prints `{"ok": false, "error": ...}`. `verify` with a finding, `doctor`
+  with a problem and `wait` at its timeout also exit with 1.
 - A job or an experiment that fails is not an error, so read its `status` or `verdict`.
 - For tab completion in bash, run `complete -C 'jupyter-ds complete; :' jupyter-ds`."""
 

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from ds_jupyter import DsError, Quest
 from ds_jupyter.experiments import numerals
-from ds_jupyter.reports import report
+from ds_jupyter.reports import model, report
 from ds_jupyter.reports.formats import as_html, as_latex, as_markdown, maths, typesetting
 
 HOSTILE = r"""<script>alert(1)</script> <img src=x onerror=alert(2)> \input{notes.tex} ^^5cinput \end{document} %&#_~"""
@@ -87,3 +87,9 @@ def test_a_number_is_found_in_any_notation_and_matches_what_it_was_rounded_from(
         for text in (f"{value:.{places}f}", f"{mantissa}e{power}", rf"{mantissa} \times 10^{{{int(power)}}}"):
             (found,) = numerals.find(f"It was ({text}).")
             assert (found.text, found.rounds(value), found.rounds(value + 2 * found.step)) == (text, True, False)
+
+
+def test_bold_text_around_a_reference_is_one_bold_run():
+    words = [model.Span("(by ", bold=True), model.Span("4.7", "value", "N2", bold=True), model.Span(")", bold=True)]
+    text = as_markdown.markdown(model.Document("T", [model.Paragraph([model.Span("It rose "), *words])]))
+    assert "<p>It rose <strong>(by 4.7 [N2])</strong></p>" in MarkdownIt().render(text)

@@ -24,7 +24,7 @@ def measure(
     of: Annotated[str | None, about("Run on this result's code")] = None,
 ) -> ToolReturned:
     """Run a script or notebook with a receipt, and get its output. Needs no baseline. Kept for citing: CSV files and
-    pictures that it saves, and numbers printed as `__DS_METRIC__ {"slope": 0.3, "slope_ci": [0.2, 0.4]}`."""
+    pictures in $DS_OUTPUT, and numbers printed as `__DS_METRIC__ {"slope": 0.3, "slope_ci": [0.2, 0.4]}`."""
     store = context.store
     if not (context.woken and context.has_waited):
         # A workspace that has not been run is no result yet, and is measured as it stands.

@@ -19,7 +19,7 @@ from ds_jupyter.jobs import lifecycle
 from ds_jupyter.journal.events import Conclusion, Halted
 from ds_jupyter.reports import ledger, report
 
-Grounds = Literal["target_met", "plateau", "nothing_left", "budget", "user_asked"]
+Grounds = Literal["target_met", "answered", "plateau", "nothing_left", "budget", "user_asked"]
 _HELD_OUT = "Checking the best idea on the held-out data."
 _EARLY_ENDING = "early-ending"
 
@@ -91,7 +91,11 @@ def _question_early_ending(context: Context, because: Grounds | None) -> None:
         return
     tries = climb.tries_since(state, first)
     is_plateau = because == "plateau" and tries >= climb.PLATEAU_TRIES
-    if is_plateau or because in ("target_met", "user_asked") or budget.is_nearly_spent(state, store.clock()):
+    if (
+        is_plateau
+        or because in ("target_met", "answered", "user_asked")
+        or budget.is_nearly_spent(state, store.clock())
+    ):
         return
     ways = f"Most tries fail, so go on. You could {'; '.join(climb.ways_on(state, first))}."
     store.append(Alerted(key=_EARLY_ENDING, text=ways, trouble=False))

@@ -4,7 +4,8 @@ import base64
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import count
+from functools import reduce
+from itertools import count, groupby
 
 from ds_jupyter.core.text import fenced
 from ds_jupyter.reports import model
@@ -84,11 +85,20 @@ class _Writer:
 
 def _line(spans: Line, *, in_table: bool = False) -> str:
     text = ""
-    for span in spans:
-        part = _span(span, in_table)
-        # Or the two would be read as a link.
-        text += ("\\" if text.endswith("]") and part.startswith(("(", ":")) else "") + part
+    for mark, run in groupby(spans, _mark):
+        part = reduce(_joined, (_span(span, in_table) for span in run))
+        text = _joined(text, part.replace(core, f"{mark}{core}{mark}", 1) if (core := part.strip()) else part)
     return text.strip() if in_table else _OPENS_BLOCK.sub(r"\1\\", text.strip())
+
+
+def _mark(span: Span) -> str:
+    """Neighbours with the same emphasis share one pair of marks, since four in a row would be shown as typed."""
+    return "" if span.kind in ("tag", "flag") else ("**" if span.bold else "") + ("*" if span.italic else "")
+
+
+def _joined(text: str, part: str) -> str:
+    """With a backslash where the two would be read as a link."""
+    return text + ("\\" if text.endswith("]") and part.startswith(("(", ":")) else "") + part
 
 
 def _span(span: Span, in_table: bool) -> str:
@@ -109,8 +119,7 @@ def _span(span: Span, in_table: bool) -> str:
             return f"**{text}**"
         case "flag":
             return f" **[{text}]**"
-    mark, core = ("**" if span.bold else "") + ("*" if span.italic else ""), text.strip()
-    return text.replace(core, f"{mark}{core}{mark}", 1) if core else text
+    return text
 
 
 def _tex(source: str) -> str:

@@ -136,6 +136,8 @@ def _split(contract: Contract, compared: Sequence[TrialRecord]) -> str:
             ", and a win had to exceed its luck" if is_checked else ""
         )
     allowed = f"The size of the data was not given, so a win had to exceed the luck of {ASSUMED_SIZE} examples"
+    if any(r.design and r.design.reads_grain for r in compared):
+        allowed += ", or of fewer if the steps of its scores showed that"
     return allowed if is_checked else ""
 
 
