@@ -16,6 +16,7 @@ from pathlib import Path
 from ds_jupyter.core.files import is_in_trash
 from ds_jupyter.jobs import processes, slots
 from ds_jupyter.jobs.folder import JobFolder, note_text, read_note, write_note
+from ds_jupyter.jobs.logs import copier
 from ds_jupyter.jobs.logs.keeper import LogKeeper
 from ds_jupyter.jobs.moves import Moves
 
@@ -40,6 +41,8 @@ if TYPE_CHECKING:
 
 
 MASK, UNMASK = "DS_JOB_MASK", "DS_JOB_UNMASK"
+# Names a file with more variables, for a scheduler that would store them.
+WITHHELD = "DS_JOB_WITHHELD"
 NOT_STARTED = "The job could not start: "
 TICK = 0.05
 EAGER_TICK, EAGER_SECONDS = 0.01, 2.0
@@ -60,6 +63,8 @@ class Supervisor:
         self.keeper = LogKeeper(folder, json.loads(os.environ.pop(MASK, "[]")))
         self.surroundings: Surroundings | None = None
         self.child: int | None = None
+        self.copier: int | None = None
+        self.is_log_whole = True
         self.code: int | None = None
         self.stop_reason: str | None = None
         self.began_in_trash = is_in_trash(Path.cwd())
@@ -87,6 +92,7 @@ class Supervisor:
         if self._queue() and self._start():
             self._watch()
             self._clear_up()
+            self._drain()
             self._leave()
             self.moves.finish()
         return self._record() if self.folder.spec.exists() else 1
@@ -144,9 +150,11 @@ class Supervisor:
                 return False
             self.surroundings = surroundings
         self.adopts = processes.adopt_orphans()
+        self.copier, output = copier.start(self.folder.log)
         self.child = os.fork()
         if self.child == 0:
-            self._become_the_job(argv, variables, cwd)
+            self._become_the_job(argv, variables, cwd, output)
+        os.close(output)
         self.pulse_at = time.monotonic() - PULSE_SECONDS + 0.5
         process = processes.look_up(self.child)
         gpus = os.environ.get("CUDA_VISIBLE_DEVICES") if self.spec["gpus"] else None
@@ -166,14 +174,13 @@ class Supervisor:
         with suppress(OSError), self.folder.log.open("ab") as log:
             log.write(f"{why}\n".encode(errors="replace"))
 
-    def _become_the_job(self, argv: list[str], variables: dict[str, str], cwd: str) -> None:
+    def _become_the_job(self, argv: list[str], variables: dict[str, str], cwd: str, output: int) -> None:
         try:
             os.setsid()
             for number in (signal.SIGPIPE, signal.SIGQUIT, signal.SIGXFSZ):
                 signal.signal(number, signal.SIG_DFL)
-            log = os.open(self.folder.log, os.O_WRONLY | os.O_APPEND)
-            os.dup2(log, 1)
-            os.dup2(log, 2)
+            os.dup2(output, 1)
+            os.dup2(output, 2)
             if self.surroundings:
                 self.surroundings.confine()
             os.chdir(cwd)
@@ -222,6 +229,17 @@ class Supervisor:
         processes.end_all(self._members, in_grace)
         self._reap()
 
+    def _drain(self) -> None:
+        """Only a process out of reach can still hold the pipe open."""
+        deadline = time.monotonic() + LINGER_SECONDS
+        while self.copier and time.monotonic() < deadline:
+            self._sleep(TICK)
+            self._reap()
+        if self.copier:
+            os.kill(self.copier, signal.SIGKILL)
+        if not self.is_log_whole:
+            self._fail("The job's output could not be written to its log.", 1)
+
     def _record(self) -> int:
         with suppress(OSError):
             self.keeper.finish()
@@ -244,7 +262,8 @@ class Supervisor:
     def _members(self) -> list[processes.Process]:
         self._reap()
         if self.adopts:
-            return processes.family([os.getpid()]) if self.has_children else []
+            family = processes.family([os.getpid()]) if self.has_children else []
+            return [each for each in family if each.pid != self.copier]
         unreaped = [self.child] if self.child and self.code is None else []
         return processes.family([*unreaped, *processes.marked(self.spec["ticket"])])
 
@@ -253,6 +272,8 @@ class Supervisor:
             while (reaped := os.waitpid(-1, os.WNOHANG))[0]:
                 if reaped[0] == self.child:
                     self.code = os.waitstatus_to_exitcode(reaped[1])
+                elif reaped[0] == self.copier:
+                    self.copier, self.is_log_whole = None, not reaped[1]
         except ChildProcessError:
             self.has_children = False
 
@@ -307,5 +328,8 @@ def main() -> None:
         folder.claimed.touch(exist_ok=False)
     except FileExistsError:
         sys.exit("This job has been started before, and is never started twice.")
+    if withheld := os.environ.pop(WITHHELD, None):
+        os.environ.update(json.loads(Path(withheld).read_bytes()))
+        os.unlink(withheld)
     # Its slot is free once it has gone, and there is nothing to finalize.
     os._exit(Supervisor(folder).run())

@@ -83,12 +83,18 @@ def test_an_unfinished_line_shows_but_is_held_back_from_a_follower(quest, gate):
     assert job.wait().logs(after_seq=1) == [{"seq": 2, "line": "two"}]
 
 
-def test_a_log_that_its_job_truncates_says_so(quest, gate):
-    job = quest.run(f"seq 100000; {gate.shell}; echo late > /dev/stderr")
-    until(lambda: folder_of(job).index.stat().st_size)
+def test_a_job_that_opens_its_own_output_again_loses_no_line(quest):
+    job = quest.run("echo one; echo two > /dev/stderr; echo three | tee /dev/stdout; echo four")
+    assert lines(job.wait()) == ["one", "two", "three", "three", "four"]
+
+
+def test_a_log_that_is_emptied_from_outside_says_so(quest, gate):
+    job = quest.run(f"seq 100000; {gate.shell}; echo late")
+    printed(job, "100000")
+    folder_of(job).log.write_bytes(b"")
     gate.open()
-    assert lines(job.wait())[0] == "late"
-    assert "truncated this log" in lines(job)[-1]
+    assert "late" in lines(job.wait())
+    assert "emptied this log" in " ".join(lines(job))
 
 
 def test_an_unmodified_script_prints_at_once(quest):

@@ -158,3 +158,15 @@ def test_a_sweep_submits_its_grid_at_once(quest, slurm):
 
     until(is_judged)
     assert (sweep.verdict, sweep.result().params) == ("better", {"x": "5"})
+
+
+def test_a_job_gets_its_secrets_and_slurm_stores_none(project, slurm, monkeypatch, gate):
+    monkeypatch.setenv("MY_TOKEN", "a value that 'nobody' sees")
+    quest = Quest.start("Keep it private")
+    held, job = quest.run("true", **HELD), quest.run(f'echo "$MY_TOKEN ${{#MY_TOKEN}}"; {gate.shell}', on="slurm")
+    assert printed(job, " 26") == "*" * 26 + " 26"
+    stored = b"".join(file.read_bytes() for file in (slurm.root / "state").rglob("environment"))
+    assert b"DS_JOB_ID" in stored
+    assert b"nobody' sees" not in stored
+    held.kill().wait()
+    assert not list(quest.path.rglob("*.secrets"))

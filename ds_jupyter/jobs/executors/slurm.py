@@ -4,6 +4,7 @@
 """
 
 import hashlib
+import json
 import os
 import re
 import shlex
@@ -15,8 +16,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ds_jupyter.core.files import is_locked, try_lock
-from ds_jupyter.core.folder import home
+from ds_jupyter.core import secrets
+from ds_jupyter.core.files import is_locked, try_lock, write_whole
+from ds_jupyter.core.folder import QuestFolder, home
 from ds_jupyter.core.settings import load_settings
 from ds_jupyter.errors import DsError
 from ds_jupyter.jobs.detach import supervisor_argv
@@ -24,6 +26,7 @@ from ds_jupyter.jobs.events import JobEnded, JobEnding, Resources
 from ds_jupyter.jobs.executors.base import ended, from_exit, last_sign_of_life
 from ds_jupyter.jobs.executors.local import host
 from ds_jupyter.jobs.folder import JobFolder, read_note, write_note
+from ds_jupyter.jobs.supervisor import MASK, UNMASK, WITHHELD
 
 _ENDINGS: dict[str, tuple[JobEnding, str]] = {
     "TIMEOUT": ("terminated", "timeout"),
@@ -62,6 +65,7 @@ class Slurm:
             *(f"--chdir={folder.root}", f"--output={str(folder.errors).replace('%', '%%')}"),
         ]
         script = f"#!/bin/sh\nexec {shlex.join(supervisor_argv(folder.root))}\n"
+        variables = _without_secrets(folder, variables)
         # Straight into a file, so that the job's cluster is known even if this process dies first.
         with (folder.root / _ANSWER).open("w") as answer:
             done = subprocess.run(
@@ -75,6 +79,13 @@ class Slurm:
             write_note(folder.slurm, at=time.time(), id=_submitted(folder)[0], origin=_own_cluster(folder))
 
     def ending(self, folder: JobFolder) -> JobEnded | None:
+        if found := self._ending(folder):
+            # Left by a job that never started.
+            with suppress(OSError):
+                _secrets_file(folder).unlink()
+        return found
+
+    def _ending(self, folder: JobFolder) -> JobEnded | None:
         if is_locked(folder.alive):
             return None
         submission = read_note(folder.slurm) or {"at": last_sign_of_life(folder)}
@@ -116,6 +127,20 @@ class Slurm:
         done = _call(folder, "scancel", *_cluster_options(folder), "--me", f"--name={_name(folder)}")
         if done.returncode:
             raise DsError(f"Slurm did not cancel the job: {done.stderr.strip()} It will stop as soon as it starts.")
+
+
+def _secrets_file(folder: JobFolder) -> Path:
+    return QuestFolder(folder.root.parents[2]).vault / f"{folder.root.name}.secrets"
+
+
+def _without_secrets(folder: JobFolder, variables: Mapping[str, str]) -> dict[str, str]:
+    """Slurm stores a job's variables, so the secret ones wait in a private file, which the supervisor removes."""
+    names = {MASK, UNMASK, *secrets.available(), *secrets.in_environment(variables)}
+    withheld = {name: value for name, value in variables.items() if name in names and not name.startswith("SLURM_")}
+    file = _secrets_file(folder)
+    file.parent.mkdir(mode=0o700, exist_ok=True)
+    write_whole(file, json.dumps(withheld), mode=0o600)
+    return {name: value for name, value in variables.items() if name not in withheld} | {WITHHELD: str(file)}
 
 
 def _name(folder: JobFolder) -> str:

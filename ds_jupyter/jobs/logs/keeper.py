@@ -11,7 +11,7 @@ from ds_jupyter.jobs.folder import BLOCK, JobFolder
 
 COUNT = struct.Struct("<Q")
 MOMENT = struct.Struct("<Qd")
-TRUNCATED = b"\n[ds_jupyter: the job truncated this log, as `> /dev/stderr` does; `>&2` does not]\n"
+TRUNCATED = b"\n[ds_jupyter: something emptied this log while the job ran]\n"
 
 
 class LogKeeper:
