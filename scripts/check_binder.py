@@ -110,7 +110,7 @@ def visit(page: Page, address: str, shots: Path) -> None:
     expect(notebook.locator(".ds-Card-badge", has_text="better")).to_have_count(1)
     page.screenshot(path=shots / "tour.png")
 
-    opening = "jupyterapp.commands.execute('docmanager:open', {path: 'notebooks/autonomous_classifier.ipynb'})"
+    opening = "jupyterapp.commands.execute('docmanager:open', {path: 'notebooks/autonomous_bikes.ipynb'})"
     page.evaluate(f"async () => {{ await {opening}; }}")
     run_all(page)
     began = time.monotonic()

@@ -51,9 +51,9 @@ def test_a_wheel_built_from_the_sdist_without_node_replays_the_demo(project, tmp
     assert "[reproduced] Rerun of" in shown
     recorded, again = (
         {result["id"]: result["verdict"] for result in json.loads(run(ds, "results", "-q", id, "--json"))}
-        for id in ("replay-classifier", "rerun-classifier")
+        for id in ("replay-bikes", "rerun-bikes")
     )
     assert "better" in again.values()
     assert again.items() <= recorded.items()
-    assert json.loads(run(ds, "verify", "-q", "rerun-classifier", "--json"))["ok"]
+    assert json.loads(run(ds, "verify", "-q", "rerun-bikes", "--json"))["ok"]
     assert json.loads(run(ds, "replay", "notebook", "--json"))["replay"]

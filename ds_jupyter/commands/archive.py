@@ -126,7 +126,7 @@ COMMANDS = (
         "Play an export, or run its runs again",
         replay,
         [
-            Option("PATH", "An export, or the demo classifier, notebook or integrators; default: the open replay"),
+            Option("PATH", "An export, or a recording that ships, such as bikes; default: the open replay"),
             *CUES,
             Option("--rerun", "Run the recorded runs again, and show recorded beside reproduced"),
             Option("--yes", "Agree to the rerun without being asked"),

@@ -14,10 +14,10 @@ from ds_jupyter.handles import Shown
 from ds_jupyter.quest import Quest
 from ds_jupyter.views import cards, display
 
-NAME = "classifier"
+NAME = "bikes"
 # A terminal keeps what scrolls by, so there it can go faster.
 HEADLESS_SPEED = 4
-_NO_RERUN = "To have the demo also run these experiments again, `pip install scikit-learn`, which has their data."
+_NO_RERUN = "To have the demo also run these experiments again, `pip install scikit-learn`, which they use."
 
 
 def demo(front_end: FrontEnd, arguments: Namespace) -> CommandResult:

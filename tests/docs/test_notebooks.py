@@ -29,11 +29,11 @@ def jobs_and_experiments(text):
     assert verdicts(Quest.replay("curve.dsquest", at="end")) == {"baseline-v1": None, **expected}
 
 
-def autonomous_classifier(text):
+def autonomous_bikes(text):
     # The package's test runs this rerun to its end.
     assert "every verdict hold" in text
     assert "Rerun of: " in text
-    assert Quest.open("rerun-classifier").stop().store.state.trials
+    assert Quest.open("rerun-bikes").stop().store.state.trials
 
 
 def verified_integrators(text):
