@@ -152,7 +152,10 @@ def test_new_jobs_go_past_the_replay_to_the_quest_that_was_open(study, ds):
     assert [job.id for job in mine.jobs()] == ["job-1"]
     assert "is a replay" in ds("run", "-q", "replay-study", "--", "true", check=False).stderr
     assert "is a live quest" in ds("replay", mine.id, check=False).stderr
-    assert "recordings that ship are: bikes, circles, classifier, heat, integrators, notebook, tutoring" in ds("replay", "nothing", check=False).stderr
+    assert (
+        "recordings that ship are: bikes, circles, classifier, heat, integrators, notebook, tutoring"
+        in ds("replay", "nothing", check=False).stderr
+    )
 
 
 def test_a_models_quest_plays_in_a_terminal_with_its_approval_inert(project, model, ds):

@@ -201,6 +201,24 @@ def test_the_held_out_check_follows_the_confirmation_and_needs_no_runs(climb, mo
     assert (run.store.state.usage.runs, kinds(run)[-1], run.quest.verify()) == (9, "confirmation", [])
 
 
+def test_the_held_out_check_comes_before_the_review_so_that_the_review_stands(climb, model, project):
+    (project / "final.csv").write_text("x\n" * 5000)
+    terms = {"held_out": 'cat "$DS_OUTPUT/score"', "held_out_files": ["final.csv"]}
+    model.aside["reviewer"] = [does(call("assess", outcome="accept", reason="Sound."))]
+    run = climb(
+        does(*idea("a", 2), WAIT),
+        does(call("decide", stage="write", reason="Enough.")),
+        does(call("write_file", path="REPORT.md", content="It helps."), call("assess_report")),
+        does(call("assess_report")),
+        DONE,
+        script=f'({EXACT}) | tee "$DS_OUTPUT/score"',
+        terms=terms,
+    )
+    assert run.finish() == "completed"
+    assert "Held out: score 3 against 1" in model.told(3)
+    assert (run.quest.report().review, len(model.packets("reviewer"))) == ("accepted", 1)
+
+
 def test_compare_settles_a_pair_and_a_confirmation_wakes_the_agent_once(climb, model):
     run = climb(
         does(*idea("a", 1), *idea("b", 3, parent="baseline"), WAIT),

@@ -3,8 +3,9 @@
 from typing import Annotated
 
 from ds_jupyter.agent.oversight import assessment, critic
+from ds_jupyter.agent.state.events import ToolReturned
 from ds_jupyter.agent.state.quest import State
-from ds_jupyter.agent.tools import bounds, evidence
+from ds_jupyter.agent.tools import bounds, confirmation, evidence
 from ds_jupyter.agent.tools.context import Context
 from ds_jupyter.agent.tools.tool import about, tool
 from ds_jupyter.agent.workflows.registry import workflow_of
@@ -133,7 +134,11 @@ def knowledge(
 
 
 @tool(repeatable=True)
-def assess_report(context: Context, paper: Annotated[bool, about("The paper's draft, not the report")] = False) -> str:
-    """Have a reviewer with a fresh context check the report against the evidence."""
+def assess_report(
+    context: Context, paper: Annotated[bool, about("The paper's draft, not the report")] = False
+) -> str | ToolReturned:
+    """Have a reviewer with a fresh context check the report against the evidence. Any held-out data is opened first."""
+    if checked := confirmation.before_review(context):
+        return checked
     given, is_reused = assessment.assess_report(context.store, "user" if context.direct else "agent", paper=paper)
     return f"{'Nothing has changed since it was assessed. ' * is_reused}{given.text}"

@@ -3,7 +3,6 @@
 from typing import Annotated, Literal
 
 from ds_jupyter.agent import budget, climb, continuation, reserve
-from ds_jupyter.agent.context import news
 from ds_jupyter.agent.state.events import Alerted, Decided, ToolReturned
 from ds_jupyter.agent.state.quest import Store
 from ds_jupyter.agent.tools import confirmation, drafting
@@ -14,13 +13,12 @@ from ds_jupyter.agent.workflows.registry import workflow_of
 from ds_jupyter.claims import descriptions
 from ds_jupyter.claims.records import Stage
 from ds_jupyter.errors import DsError
-from ds_jupyter.experiments import held_out, leader, results, settling
+from ds_jupyter.experiments import leader, results, settling
 from ds_jupyter.jobs import lifecycle
 from ds_jupyter.journal.events import Conclusion, Halted
 from ds_jupyter.reports import ledger, report
 
 Grounds = Literal["target_met", "answered", "plateau", "nothing_left", "budget", "user_asked"]
-_HELD_OUT = "Checking the best idea on the held-out data."
 _EARLY_ENDING = "early-ending"
 
 
@@ -54,10 +52,8 @@ def complete_quest(
     store = context.store
     lifecycle.settle(store)
     state = store.state
-    if context.woken and context.woken.reason == _HELD_OUT:
-        (id,) = context.woken.work
-        again = "Call complete_quest again, with a summary that allows for the held-out check."
-        return ToolReturned(text=f"{news.report(store, id)}\n{again}", news=[id])
+    if checked := confirmation.held_out_outcome(context, "Call complete_quest again, with a summary"):
+        return checked
     if mine := [*confirmation.searching(store), *(id for id in state.agents_work if id not in state.trials)]:
         raise DsError(f"Not yet: {', '.join(mine)} still running. Wait for that, or kill it.")
     if reserve.applies(state):
@@ -65,8 +61,7 @@ def complete_quest(
         confirmation.wait_for(context)
         if context.has_waited and not _has_held(context):
             return confirmation.outcome(context, "Call complete_quest again, with a summary that allows for this.")
-    if held_out.is_due(state) and _affords_held_out(store):
-        raise context.park(_HELD_OUT, [held_out.open_held_out(store, None)])
+    confirmation.wait_for_held_out(context)
     workflow = workflow_of(state)
     if outcome not in ("unresolved", "infeasible") and (missing := workflow.unfinished(store, by_user=context.direct)):
         listed = "; ".join(each.rstrip(".") for each in missing)
@@ -114,13 +109,6 @@ def _has_held(context: Context) -> bool:
     if state.active_trials or not first or first.trial.removes:
         return False
     return first is state.baseline or bool(check and results.label(check) in ("better", results.label(first)))
-
-
-def _affords_held_out(store: Store) -> bool:
-    """A result of several steps is scored on the runs of its confirmation, so it needs one or the budget for one."""
-    state, first = store.state, results.best(store.state)
-    has_runs = first and (first.against_kind == "baseline" or leader.confirmation_of(state, first))
-    return bool(has_runs) or budget.all_runs(state, store.clock()) >= 2
 
 
 def _closing(store: Store, text: str, outcome: Conclusion | None, because: Grounds | None) -> str:
