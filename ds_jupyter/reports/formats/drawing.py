@@ -88,9 +88,20 @@ def _climb(axes: "Axes", plot: Plot) -> None:
     steps, rest = ([series for series in plot.series if bool(series.label) == is_step] for is_step in (True, False))
     axes.plot([s.xs[0] for s in rest], [s.ys[0] for s in rest], "o", color=_GREY, fillstyle="none", markersize=4.5)
     axes.plot([s.xs[0] for s in steps], [s.ys[0] for s in steps], "o-", color=_COLOURS[0], markersize=5, linewidth=1.4)
-    for number, step in enumerate(steps if len(steps) <= _MAX_NAMED else ()):
-        place, offset = (step.xs[0], step.ys[0]), (0, -13 if number % 2 == 0 else 7)
-        axes.annotate(_label(shorten(step.label, 24)), place, offset, textcoords="offset points", ha="center", size=8)
+    # The names slant away from where the line is going.
+    side = 1 if steps[-1].ys[0] < steps[0].ys[0] else -1
+    for step in steps if len(steps) <= _MAX_NAMED else ():
+        name, place = _label(shorten(step.label, 24)), (step.xs[0], step.ys[0])
+        axes.annotate(
+            name,
+            place,
+            (5, 5 * side),
+            textcoords="offset points",
+            size=8,
+            va="center",
+            rotation=40 * side,
+            rotation_mode="anchor",
+        )
     axes.margins(x=0.08, y=0.14)
     axes.locator_params(axis="x", integer=True)
 
