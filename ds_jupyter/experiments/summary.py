@@ -87,7 +87,7 @@ def plain_summary(state: State, trial: Trial, judgement: Judgement) -> Evaluatio
     if rival and rival[1].high < 0:
         takeaway, routes = f"{takeaway}; an earlier result is better still", {}
     elif rival and rival[1].low <= 0:
-        takeaway += "; it is not shown to beat the best earlier result"
+        takeaway += "; it is not shown to beat the best earlier result" + ", though it is ahead" * (rival[1].mean > 0)
     relation: Relation = "mixed"
     comparability: Comparability = "high"
     if verdict in ("failed", "not_comparable"):
@@ -105,7 +105,7 @@ def plain_summary(state: State, trial: Trial, judgement: Judgement) -> Evaluatio
         takeaway = _ABLATIONS.get(verdict, "The runs do not show whether this step matters")
     elif trial.kind == "confirmation" and verdict == "better":
         how = "Run again," if contract.deterministic else "On unused seeds"
-        takeaway = f"{how} the leader beats the baseline on {contract.primary.name}"
+        takeaway = f"{how} the result beats the baseline on {contract.primary.name}"
     return EvaluationSummary(
         takeaway=f"{takeaway}.",
         claim_update=allowed_claims(judgement, part)[0],

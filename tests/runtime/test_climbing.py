@@ -107,6 +107,19 @@ def test_a_plateau_names_a_combination_and_is_grounds_to_stop(climb, model, monk
     assert "Also tried, 3 in all: x (worse), small (better), y (worse)" in run.quest.tool("scoreboard")
 
 
+def test_the_report_counts_a_combined_change_as_part_of_the_result(climb, model):
+    both = call("submit_idea", name="both", hypothesis="They add up.", success_criterion="Higher.", combine=["small"])
+    run = climb(
+        does(*idea("small", 1), *idea("large", 3, parent="baseline"), WAIT),
+        does(both, call("record_main_experiment"), WAIT),
+        DONE,
+    )
+    assert run.finish() == "completed"
+    assert "and the changes of small" in model.told(2)
+    report = run.quest.report().paths[0].read_text()
+    assert ("Takes in small" in report, "Outside this result" in report) == (True, False)
+
+
 def test_waiting_for_all_of_a_sweep_includes_its_winner(climb, model):
     swept = call("sweep", command="echo {g} > parts/g; sleep 0.3; sh score.sh", params=["g=1,2"], trials=2)
     run = climb(does(idea("tuned", 0)[0], swept, WAIT), DONE)

@@ -127,6 +127,7 @@ def submit_idea(
     idea, conflicts = ideas.submit(context.store, proposal)
     unmerged = f" These did not merge, so bring them in yourself: {', '.join(conflicts)}." if conflicts else ""
     start = f", with the code of {idea.parent}" if idea.parent else ""
+    start += f" and the changes of {', '.join(idea.combines)}" if idea.combines else ""
     return f"The current workspace is now {idea.id}{start}. Change it, then call record_main_experiment.{unmerged}"
 
 

@@ -75,9 +75,15 @@ def finding(state: State, record: TrialRecord, step: TrialRecord) -> str:
     )
 
 
+def merged_into(state: State, record: TrialRecord) -> dict[str, str]:
+    """The experiments whose changes a step of the result took in, each with that step."""
+    ideas = (state.ideas[step.id] for step in steps_of(state, record) if step.id in state.ideas)
+    return {id: idea.id for idea in ideas for id in idea.combines}
+
+
 def in_short(state: State, record: TrialRecord) -> str:
     steps, tried = steps_of(state, record), [r for r in experiments(state) if not r.active]
-    others = [each for each in tried if each.id not in {step.id for step in steps}]
+    others = [each for each in tried if each.id not in {*(step.id for step in steps), *merged_into(state, record)}]
     were = count(len(others), "other change was", "other changes were")
     rest = f"Outside this result, {were} tried" if others else ""
     if len(steps) < 2:
@@ -99,6 +105,7 @@ def change(ledger: Ledger, record: TrialRecord) -> list[Span]:
     state, trial = ledger.state, record.trial
     idea, before = state.ideas.get(record.id), state.trials.get(trial.against or "")
     spans = model.line(f"{sentences(shorten(idea.hypothesis, 240))} " if idea and idea.hypothesis else "")
+    spans += model.line(f"Takes in {wording.series(idea.combines)}. ") if idea and idea.combines else []
     if not before:
         return [*spans, Span(shorten(trial.command, 120), "code")]
     if words := " ".join(filter(None, [_new_words(before.trial.command, trial.command), *trial.changed_variables])):
@@ -156,6 +163,7 @@ def _steps(ledger: Ledger, chosen: TrialRecord, steps: Sequence[TrialRecord]) ->
     yield table(columns, rows)
     notes = [_differences_are(state, steps), "Each step was added to the one above it"]
     notes += ["To see whether it is needed, it was later left out of the result that led then"] if any(checks) else []
+    notes += ["A step that later ones rewrote or rely on is not tested"] if any(checks) and not all(checks) else []
     yield aside(sentences(*notes, _surer_than_shown([*steps, *filter(None, checks)])))
     plot, how = plots.climb(state, [r for r in experiments(state) if r.measured], leader.path_to(state, chosen))
     yield model.Figure(plot, model.line(how))
