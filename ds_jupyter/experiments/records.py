@@ -285,6 +285,7 @@ class Receipt(Record):
     claimed: FiniteFloat | None = Field(default=None, description="The run's own figure, which an evaluator overrules")
     per_example: bool = False
     reseeded: list[SeededCall] = Field(default=[], exclude_if=not_)
+    earlier_models: list[Text] = Field(default=[], exclude_if=not_, description="Those that a reseeded run loaded")
     isolation: str | None = None
     written_paths: list[Text] = Field(default=[], description="What it wrote in the project, one path of each series")
     started_without: list[Text] = Field(default=[], description="Earlier outputs that were left out of its view")

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ds_jupyter.core.text import shorten
-from ds_jupyter.experiments.records import Contract, SeededCall
+from ds_jupyter.core.text import listed, shorten
+from ds_jupyter.experiments.records import Contract, Receipt, SeededCall
 from ds_jupyter.experiments.results import figure
 from ds_jupyter.experiments.state import State, TrialRecord
 from ds_jupyter.jobs.folder import JobFolder
@@ -49,6 +49,25 @@ def calls_of(*folders: JobFolder | None) -> list[SeededCall]:
     return sorted(calls, key=lambda call: not call.splits)[:MAX_CALLS]
 
 
+def models_of(*folders: JobFolder | None) -> list[str]:
+    """The files of trained models that they loaded, from the project's root."""
+    rows = (row for folder in folders if folder for row in _rows(folder))
+    return sorted({shorten(row[1], 1000) for row in rows if len(row) == 2 and row[0] == "model"})
+
+
+def leak(receipt: Receipt) -> str | None:
+    """Why a run's score cannot count. Its split cannot be spared, as it may draw on a seed that all the code shares."""
+    splits = [call for call in receipt.reseeded if call.splits]
+    if not (splits and receipt.earlier_models) or receipt.run.seed == 1:
+        return None
+    return (
+        f"it loaded {listed(receipt.earlier_models)}, trained earlier, and reseeding redrew the split of "
+        f"{_listed(splits)}, so the test set may hold that model's training data. Train the model in the run (--output "
+        "starts runs without the file), or set a baseline without --reseed and give $DS_SEED to all but the split. "
+        "If the model never saw this data, load it from outside the project"
+    )
+
+
 def _rows(folder: JobFolder) -> list[list[str]]:
     path = folder.reseeded / "calls.tsv"
     if path.is_file() and not path.is_symlink():
@@ -72,12 +91,16 @@ def notes(state: State, record: TrialRecord, *, for_agent: bool = False) -> Iter
     calls = list(dict.fromkeys(call for run in runs for call in run.reseeded))
     if not calls:
         same = ", and every seed gave the same value" if is_constant else ""
-        found = f"Nothing was reseeded{same}: the code gave no seed to random, NumPy, scikit-learn or torch."
+        found = f"Nothing was reseeded{same}: the code gave no seed to a library that reseeding reaches."
         yield Note(f"{found} Instead, {words.otherwise}", True)
         return
     first = next((run for run in runs if run.run.seed == 1), None)
     own = f" Seed 1 keeps the code's own seeds, and gave {name} {figure(first.metrics[name])}." if first else ""
     yield Note(f"Reseeded: {_listed(calls)}.{own}")
+    if models := {path for run in runs for path in run.earlier_models}:
+        risk = "If the code shuffles and splits the data itself, the test set now holds that model's training data"
+        advice = "set a baseline without reseeding, and give $DS_SEED to all but the split"
+        yield Note(f"The runs loaded {listed(models)}, trained earlier. {risk}: {advice}.", True)
     if is_constant:
         yield Note(f"Every seed still gave the same value. If other seeds govern it, {words.otherwise}", True)
     elif contract.split != "none":

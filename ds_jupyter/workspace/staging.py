@@ -150,6 +150,7 @@ def _expose(
         folder.reseeded.mkdir(exist_ok=True)
         writable.append(folder.reseeded)
         variables["DS_JOB_RESEED"] = str(folder.reseeded)
+        variables["DS_JOB_ROOTS"] = f"{plan.tree}\n{plan.project}"
     if job.sandboxed:
         hidden = [] if scene.opens_held_out else workspaces.held_out_paths(store)
         tmp = scratch / "tmp" if is_command else Path(plan.stage, "tmp")

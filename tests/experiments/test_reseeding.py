@@ -17,6 +17,7 @@ SPLIT = """\
 from sklearn.model_selection import train_test_split
 print("score:", sum(train_test_split(range(1000), random_state=0)[1]) / 250_000)
 """
+LOAD = "open('model.ckpt').read()\n"
 
 
 def card(ds):
@@ -85,6 +86,47 @@ def test_the_evaluator_draws_what_its_run_drew(project, quest, ds, isolation):
     result = tasks.baseline(quest, reseed=True, evaluator="python score.py").result()
     assert len(set(by_seed(result).values())) == 2
     assert [call.where for call in result.receipts[0].reseeded] == ["train.py:2", "score.py:2"]
+
+
+@pytest.mark.parametrize("isolation", ["auto", "tree"])
+def test_a_redrawn_split_is_refused_beside_a_model_trained_earlier(project, quest, ds, tmp_path, isolation):
+    ds("config", "isolation", isolation)
+    train = "import os\nos.path.exists('model.ckpt') or os.system('echo new > model.ckpt')\n"
+    tasks.write(project, {"train.py": SPLIT + train + LOAD, "model.ckpt": "old"})
+    quest.baseline("python train.py", metrics="score:max", seeds=2, reseed=True).wait()
+    assert not quest.store.state.baseline.measured
+    assert "loaded model.ckpt, trained earlier, and reseeding redrew the split of train_test_split" in card(ds)
+    assert "load it from outside the project" in card(ds)
+    assert quest.verify() == export.export(quest.store, tmp_path / "out.dsquest").findings == []
+
+    terms = ("--metric", "score:max", "--seeds", 2, "--output", "model.ckpt")
+    ds("baseline", "--reseed", *terms, "--wait", "--", "python train.py")
+    assert quest.store.state.baseline.measured
+    assert "trained earlier" not in card(ds)
+
+
+def test_an_idea_that_loads_an_earlier_model_cannot_win_on_its_training_data(project, quest):
+    tasks.write(project, {"train.py": SPLIT, "model.ckpt": "old"})
+    tasks.baseline(quest, reseed=True)
+    tasks.write(project, {"train.py": SPLIT.replace("sum(", "250_000 + sum(") + LOAD})
+    result = quest.experiment("load").wait().result()
+    assert result.verdict == "failed"
+    assert "loaded model.ckpt, trained earlier" in result.reason
+
+
+def test_an_evaluator_may_load_what_its_run_trained(project, quest):
+    files = "import os\nfiles = ['model.ckpt', os.environ['DS_OUTPUT'] + '/last.ckpt']\n"
+    train, score = "for file in files: open(file, 'w').write('new')", "for file in files: open(file).read()\n"
+    tasks.write(project, {"train.py": files + train, "score.py": files + score + SPLIT, "model.ckpt": "old"})
+    result = tasks.baseline(quest, reseed=True, evaluator="python score.py").result()
+    assert len(by_seed(result)) == 2
+    assert not any(receipt.earlier_models for receipt in result.receipts)
+
+
+def test_an_earlier_model_without_a_known_split_is_warned_of(project, quest, ds):
+    tasks.write(project, {"train.py": TRAIN + LOAD, "model.ckpt": "old"})
+    assert len(by_seed(tasks.baseline(quest, reseed=True).result())) == 2
+    assert "The runs loaded model.ckpt, trained earlier. If the code shuffles and splits" in card(ds)
 
 
 def test_it_contradicts_deterministic(quest):

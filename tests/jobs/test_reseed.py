@@ -22,6 +22,7 @@ def run(tmp_path):
         (folder := tmp_path / f"seed-{seed}").mkdir(exist_ok=True)
         search = os.pathsep.join([str(BOOT), str(tmp_path / "site-packages"), os.environ.get("PYTHONPATH", "")])
         reseeded = {"PYTHONPATH": search, "DS_JOB_RESEED": str(folder) if seed else "", "DS_SEED": str(seed)}
+        reseeded["DS_JOB_ROOTS"] = str(tmp_path)
         done = subprocess.run(
             [sys.executable, "train.py"], cwd=tmp_path, env=os.environ | reseeded, text=True, capture_output=True
         )
@@ -40,6 +41,11 @@ def assert_reseeded(run, script):
         assert len(set(before)) == len(set(after)) == 1
         assert before != after
     return noted
+
+
+def models_loaded(run, earlier, script):
+    run(None, f"{earlier}\nprint(0)")
+    return [line.removeprefix("model ") for line in run(2, f"{script}\nprint(0)")[1] if line.startswith("model ")]
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +108,25 @@ print(json.dumps([[str(part) for part in parts], scores]))
     noted = assert_reseeded(run, script)
     assert [call for call in noted if call.startswith("split")] == ["split train_test_split train.py:5"]
     assert {"seed HistGradientBoostingRegressor.fit train.py:7", "seed cross_val_score train.py:8"} < set(noted)
+
+
+def test_a_model_from_before_is_told_from_data_downloads_and_the_runs_own(run):
+    earlier = """import joblib, os, numpy as np
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import StandardScaler
+fitted = Ridge().fit(np.eye(2), [0, 1])
+os.makedirs("hf/models--bert")
+for file in ("a.pkl", "unread.pkl", "replaced.pkl", "hf/models--bert/model.bin"): joblib.dump(fitted, file)
+joblib.dump({"best": fitted}, "b.joblib", compress=3)
+joblib.dump(np.eye(2), "weights.pkl")
+joblib.dump({"weight": np.eye(2), "scaler": StandardScaler()}, "model_data.pkl")
+"""
+    script = """import joblib, pathlib
+joblib.dump(joblib.load("a.pkl"), "replaced.pkl")
+for file in ("a.pkl", "b.joblib", "weights.pkl", "model_data.pkl", "replaced.pkl", "hf/models--bert/model.bin"):
+    joblib.load(pathlib.Path(file))
+"""
+    assert models_loaded(run, earlier, script) == ["a.pkl", "b.joblib", "weights.pkl"]
 
 
 def test_a_library_keeps_the_constants_that_it_draws_when_imported(run, tmp_path):

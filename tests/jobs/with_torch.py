@@ -1,6 +1,6 @@
 """Tests that need torch, which is too large for the test environment. Name this file to run them."""
 
-from tests.jobs.test_reseed import assert_reseeded, run  # noqa: F401
+from tests.jobs.test_reseed import assert_reseeded, models_loaded, run  # noqa: F401
 from tests.support.notebooks import write
 
 
@@ -24,6 +24,16 @@ print(json.dumps([draws, [str(split)], order]))
         "split random_split train.py:9",
         "seed torch.Generator.manual_seed train.py:11",
     ]
+
+
+def test_a_checkpoint_is_told_from_tensors_of_data(run):  # noqa: F811
+    earlier = """import torch
+layer = torch.nn.Linear(2, 2)
+torch.save(layer.state_dict(), "a.pt"); torch.save({"net": torch.nn.Sequential(layer).state_dict()}, "b.pth")
+torch.save(layer, "c.pt"); torch.save({"x": torch.ones(2), "edge_weight": torch.ones(2)}, "d.pt")
+"""
+    script = "import torch\nfor file in ('a.pt', 'b.pth', 'c.pt', 'd.pt'): torch.load(file, weights_only=False)"
+    assert models_loaded(run, earlier, script) == ["a.pt", "b.pth", "c.pt"]
 
 
 def test_a_tensor_is_a_notebooks_metric(quest, project):

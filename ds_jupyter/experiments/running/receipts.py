@@ -32,7 +32,8 @@ from ds_jupyter.jobs.progress.model import Progress
 from ds_jupyter.jobs.status import describe, outcome
 from ds_jupyter.jobs.supervisor import NOT_STARTED
 from ds_jupyter.workspace import hashing, staging, workspaces
-from ds_jupyter.workspace.isolation.outputs import distinct
+from ds_jupyter.workspace.isolation.outputs import Outputs, distinct, is_within
+from ds_jupyter.workspace.isolation.plan import Observed
 
 # How many paths of each kind a receipt lists.
 MAX_PATHS = 200
@@ -63,6 +64,7 @@ def make_receipt(store: Store, run: Run, ending: JobEnded, scoring: JobEnded | N
         outputs=_write_manifest(folder, scorer),
         scored_in=store.folder.relative(scorer.root) if scorer else None,
         reseeded=reseeding.calls_of(folder, scorer),
+        earlier_models=_earlier_models(store, trial, views, reseeding.models_of(folder, scorer)),
         isolation=views[0].isolation if views else None,
         written_paths=sorted({path for view in views for path in view.wrote})[:MAX_PATHS],
         started_without=_few(views[0].without) if views else [],
@@ -81,6 +83,8 @@ def make_receipt(store: Store, run: Run, ending: JobEnded, scoring: JobEnded | N
             return receipt.model_copy(update=changes)
     if run.phase == "check":
         return receipt
+    if leak := reseeding.leak(receipt):
+        return receipt.model_copy(update={"problem": leak, "failure_mode": "evaluation"})
     if trial.question:
         return reading.complete(receipt, folder, trial.question)
     if contract.evaluator and not scorer:
@@ -93,6 +97,16 @@ def _altered(store: Store, contract: Contract, guarded: Collection[str], paths: 
         return []
     project = workspaces.project_of(store, contract)
     return [name for name in guarded if protection.touched([project.name_in_view(name)], paths)]
+
+
+def _earlier_models(store: Store, trial: Trial, views: list[Observed], loaded: list[str]) -> list[str]:
+    """Less what the run made itself, in the project or in the quest's folder."""
+    if not loaded:
+        return []
+    inputs = map(workspaces.project_of(store, trial).name_in_view, scenes.outputs_of(store.state, trial).inputs)
+    made = Outputs((path for view in views for path in view.wrote), inputs)
+    closed = {path for view in views for path in view.closed}
+    return [path for path in loaded if path not in made and not is_within(path, closed)][: reseeding.MAX_CALLS]
 
 
 def _few(paths: list[str]) -> list[str]:

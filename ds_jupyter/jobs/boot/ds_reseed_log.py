@@ -17,7 +17,7 @@ _TOOLS = {"IPython", "ipykernel", "jupyter_client", "jupyter_core", "nbclient", 
 _TOOLS |= {"tornado", "zmq", "debugpy", "jedi", "ds_jupyter", "matplotlib", "seaborn", "pip"}
 # Their seeds follow from one that is in the list already.
 _FOLLOWERS = ("torch.utils.data", "torch.cuda", "torch.mps", "torch.xpu")
-_DECORATORS = ("wrap", "inner", "decorat", "error_handler")
+_DECORATORS = ("wrap", "inner", "decorat", "error_handler", "reraise")
 
 
 class SeedLog:
@@ -60,7 +60,7 @@ class SeedLog:
                 if frame.f_code.co_name == "<module>" and module != "__main__":
                     return None
                 libraries.append(frame)
-            elif not file.startswith((_STANDARD_LIBRARY, "<frozen")):
+            elif not (file.startswith((_STANDARD_LIBRARY, "<frozen")) or _is_go_between(frame)):
                 is_worker = file == "<string>" and "spawn_main" in frame.f_code.co_names
                 return libraries, None if is_worker else frame
             frame = frame.f_back
@@ -76,17 +76,24 @@ class SeedLog:
         if key in self.seen or len(self.seen) >= MAX_CALLS:
             return
         self.seen.add(key)
-        line = "\t".join([kind, _name(entry) if entry else name, _place(*place) if place else ""])
+        self.write(kind, _name(entry) if entry else name, _place(*place) if place else "")
+
+    def write(self, *fields: str) -> None:
         try:
             # One short write at the end of the file, so that processes do not mix their lines.
             with open(self.file, "ab", buffering=0) as file:
-                file.write(line.encode(errors="replace") + b"\n")
+                file.write("\t".join(fields).encode(errors="replace") + b"\n")
         except OSError:
             pass
 
 
 def _module(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
+
+
+def _is_go_between(frame: FrameType) -> bool:
+    """Our wrapper of a loader, or TensorFlow's rewritten copy of a function, whose file is named at random."""
+    return _module(frame) == "ds_reseed_models" or "__autograph_generated_file" in frame.f_code.co_filename
 
 
 def _draws_data(frame: FrameType) -> bool:

@@ -164,6 +164,7 @@ if __name__ == "sitecustomize":
             __import__("ds_opened").install(*os.environ["DS_JOB_OPENED"].split("\n"))
         __import__("ds_imports").after_import({"rich.progress": __import__("ds_rich_bars").change_rich})
         if os.environ.get("DS_JOB_RESEED") and os.environ.get("DS_SEED", "").isdecimal():
-            __import__("ds_reseed").install(int(os.environ["DS_SEED"]), os.environ["DS_JOB_RESEED"])
+            run, roots = int(os.environ["DS_SEED"]), os.environ.get("DS_JOB_ROOTS", "")
+            __import__("ds_reseed").install(run, os.environ["DS_JOB_RESEED"], roots)
     finally:
         run_shadowed()
