@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from pathlib import Path
 
 from ds_jupyter.core.files import locked
@@ -16,7 +16,7 @@ from ds_jupyter.experiments.changes import Version
 from ds_jupyter.experiments.state import Store
 from ds_jupyter.journal.events import Event
 from ds_jupyter.workspace import branch, kinds, merge, workspaces
-from ds_jupyter.workspace.git import Blob
+from ds_jupyter.workspace.git import LINK, Blob
 from ds_jupyter.workspace.isolation.outputs import lineage
 from ds_jupyter.workspace.snapshots import Content, Snapshots
 from ds_jupyter.workspace.state import Applied, ApplyUndone
@@ -65,6 +65,7 @@ def _apply(store: Store, name: str | None, dry_run: bool) -> Report:
                 f"Undo them, or merge by hand from `ds diff {version.id} --whole`."
             )
         notes = [f"You have changed {listed(planned.conflicts)} since, and that stays."] if planned.conflicts else []
+        notes += _leave_out_links(store, root, planned.clean) if _is_agents(version) else []
         notes += _what_still_differs(store, version, folder, planned.clean)
         replaced, written = _sides(snapshots, folder, planned.clean)
         files = list(planned.clean)
@@ -147,6 +148,19 @@ def _root(store: Store, version: Version | None) -> Path:
         found = workspaces.project_of(store, version.record.trial)
     # What the agent made in an empty project goes to the folder in which the quest was started.
     return workspaces.users_folder(store) if found.root.is_relative_to(store.folder.root.resolve()) else found.root
+
+
+def _leave_out_links(store: Store, root: Path, planned: merge.Changes) -> list[str]:
+    """Whatever the user's folder links to is open to the sandbox, so the agent must not choose that."""
+    notes = []
+    for path, target in [(p, os.fsdecode(new.data)) for p, new in planned.items() if new and new.mode == LINK]:
+        place = Path(os.path.normpath((root / path).parent / target))
+        # After another link, `..` could lead anywhere.
+        is_plain = ".." not in dropwhile(lambda part: part == "..", Path(target).parts)
+        if not is_plain or not place.is_relative_to(root) or store.folder.root.resolve().parent in place.parents:
+            del planned[path]
+            notes.append(f"The link {path} was left out: {target} is outside the project. Make it yourself to have it.")
+    return notes
 
 
 def _is_agents(version: Version) -> bool:

@@ -132,6 +132,9 @@ class State(workspace.State):
                 self.places += [] if self.contracts else [place]
                 self.held_out += [(name, place) for name in contract.held_out_files]
                 self.contracts.append(contract)
+                if contract.author == "user":
+                    self.users_commands += filter(None, (contract.evaluator, contract.held_out, contract.check))
+                    self.users_paths += [*contract.protected, *contract.held_out_files]
                 if event.waiver is not None:
                     self.waivers[contract.version] = event.waiver
             case IdeaSubmitted(idea=idea):
@@ -162,6 +165,8 @@ class State(workspace.State):
                 owners = (c.id for c in self.campaigns.values() if trial.id in map(c.trial_id, c.slices))
                 record.campaign = next(owners, None)
                 self.active_trials.append(trial.id)
+                if trial.author == "user" and not (trial.workspace or trial.imported_from):
+                    self.users_paths += [path for path in trial.input_paths if path not in self.users_paths]
                 if event.terms:
                     (self.measurement_contracts if trial.question else self.test_contracts)[trial.id] = event.terms
                 if trial.id in self.workspaces:

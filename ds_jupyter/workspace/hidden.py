@@ -4,7 +4,8 @@ from pathlib import Path
 
 from ds_jupyter.errors import DsError
 from ds_jupyter.jobs.environment import Environment
-from ds_jupyter.workspace import credentials, sandbox, workspaces
+from ds_jupyter.workspace import credentials, home, sandbox, workspaces
+from ds_jupyter.workspace.isolation import closed_home
 from ds_jupyter.workspace.state import Store
 
 _NOT_FILES = tuple(map(Path, ("/proc", "/sys", "/dev")))
@@ -23,6 +24,18 @@ def check_not_hidden(store: Store, real: Path, name: str) -> None:
     is_closed = bool(around) and not any(map(real.is_relative_to, opened))
     if is_secret or is_closed or _is_credential(store, real, root):
         raise DsError(f"{name} is private: it may hold the user's keys.")
+
+
+def check_not_closed(workspace: workspaces.Workspace, real: Path) -> None:
+    """For a path that the agent chose. The user may attach any."""
+    store, project = workspace.store, workspace.project
+    if real.is_relative_to(Path.home().resolve()):
+        environment = Environment.load(store.folder, store.state.environment)
+        needed = [project.root, *sandbox.needed_paths(environment.python, environment.variables)]
+        if closed_home.is_closed(
+            str(real), home.rules(store, project, workspace.layout, environment, map(str, needed))
+        ):
+            raise DsError(closed_home.advice(str(real)))
 
 
 def _is_credential(store: Store, real: Path, root: Path) -> bool:

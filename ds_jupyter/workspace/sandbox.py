@@ -1,10 +1,13 @@
 """What commands that nobody approved may read and write. The file tools keep to the same bounds."""
 
+import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from ds_jupyter.core.folder import QuestFolder, home
 from ds_jupyter.core.settings import load_settings
@@ -19,6 +22,7 @@ _PATH_VARIABLES += ["REQUESTS_CA_BUNDLE", "R_LIBS_USER", "NLTK_DATA"]
 # What a program in `bin` or `shims` has beside that folder.
 _PROGRAM_FOLDERS = ("lib", "lib64", "libexec", "versions", "version", "plugins", "pyenv.d")
 _TOOLCHAINS = (".rustup", ".julia/packages", ".julia/artifacts", ".keras/datasets", ".keras/models")
+_LIBRARY_FOLDERS = ("R", "nltk_data", "tensorflow_datasets", "gensim-data", "seaborn-data")
 _INSTALLER_SETTINGS = (".pip/pip.conf", ".config/pip/pip.conf", ".config/uv/uv.toml")
 _PASSWORD = re.compile(rb"://[^/\s@]{16,}@|://[^/\s@]*:[^/\s@]*@|(?i:extraheader|password|token)\s*=")
 _OWN_CACHES = ("MPLCONFIGDIR", "TRITON_CACHE_DIR", "KERAS_HOME", "PIP_CACHE_DIR", "UV_CACHE_DIR")
@@ -66,11 +70,21 @@ def needed_paths(python: str, variables: Mapping[str, str]) -> list[Path]:
     settings = (Path.home() / name for name in _INSTALLER_SETTINGS)
     paths = [
         *(PACKAGE, Path(python), *map(Path, describe(python).folders), *listed, *beside),
-        *(Path.home() / name for name in _TOOLCHAINS),
+        *(Path.home() / name for name in (*_TOOLCHAINS, *_LIBRARY_FOLDERS)),
+        *_editable_installs(python),
         *(path for path in settings if not _PASSWORD.search(credentials.read_small(path))),
         *(Path(name).expanduser() for name in load_settings().sandbox_readable),
     ]
     return [path for path in paths if path.is_absolute() and path != Path.home() and path.exists()]
+
+
+def _editable_installs(python: str) -> Iterator[Path]:
+    """One with a finder of its own is not on `sys.path`."""
+    for folder in describe(python).search_path:
+        for name in (name for name in names_in(folder) if name.endswith(".dist-info")):
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                origin = json.loads(Path(folder, name, "direct_url.json").read_bytes())
+                yield from [Path(unquote(urlsplit(origin["url"]).path))] if origin["dir_info"]["editable"] else []
 
 
 def rules(

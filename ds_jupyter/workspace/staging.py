@@ -14,7 +14,7 @@ from ds_jupyter.jobs.environment import Environment
 from ds_jupyter.jobs.events import JobCreated
 from ds_jupyter.jobs.folder import JobFolder, read_note
 from ds_jupyter.jobs.launch import Setting, launch
-from ds_jupyter.workspace import credentials, open_folders, sandbox, workspaces
+from ds_jupyter.workspace import credentials, home, open_folders, sandbox, workspaces
 from ds_jupyter.workspace.isolation import temporary, view
 from ds_jupyter.workspace.isolation.layer import remove
 from ds_jupyter.workspace.isolation.plan import Observed, Plan, names_in
@@ -93,7 +93,7 @@ def isolation_here(root: Path) -> tuple[str, str]:
     return name, "; ".join(filter(None, [isolation.about, why]))
 
 
-def _plan(store: Store, job: JobCreated, scene: Scene, stage: Path, home: str) -> Plan:
+def _plan(store: Store, job: JobCreated, scene: Scene, stage: Path, users_home: str) -> Plan:
     root, layout, settings = scene.project.root, scene.layout, load_settings()
     held_out = [name for name in workspaces.held_out_names(store.state) if not is_outside(name)]
     is_guarded = job.sandboxed or job.author == "agent"
@@ -112,7 +112,7 @@ def _plan(store: Store, job: JobCreated, scene: Scene, stage: Path, home: str) -
         own={path: str(workspaces.tree_of(store, name).resolve()) for path, name in layout.own.items()},
         outputs=list(scene.outputs),
         inputs=[scene.project.name_in_view(name) for name in scene.inputs],
-        home=home,
+        home=users_home,
         unpinned=list(scene.unpinned),
         unkept=layout.credentials,
         workspace=str(scene.workspace.resolve()) if scene.workspace and scene.keeps_writes else None,
@@ -157,6 +157,7 @@ def _expose(
         plan.sandbox = sandbox.rules(
             quest, root, environment.python, variables, scratch=scratch, tmp=tmp, tools=plan.tools, hidden=hidden
         )
+        plan.sandbox |= home.rules(store, scene.project, scene.layout, environment, plan.sandbox["needed"])
         needed = [Path(path) for path in plan.sandbox["needed"]]
         unneeded = (Path(path) for path in plan.sandbox["closed"] if not any(p.is_relative_to(path) for p in needed))
         inner = (path for path in (*map(Path, plan.sandbox["secret"]), *unneeded) if path.is_relative_to(root))

@@ -68,6 +68,13 @@ class State(literature.State):
     workspaces: dict[str, WorkspaceRecord] = {MAIN: WorkspaceRecord()}
     held_out: list[tuple[str, Place]] = []
     applied: list[Applied] = []
+    # For `home`. The lines of the user's goal, messages and answers that may name a path, by the id of each.
+    users_words: dict[str, str] = {}
+    # The commands of the user's contracts, and the files that they and the user's trials list.
+    users_commands: list[str] = []
+    users_paths: list[str] = []
+    # Cells of the user's notebooks, before and after the agent changed them.
+    agents_cells: list[tuple[str, str]] = []
 
     def apply(self, entry: Entry) -> None:
         super().apply(entry)

@@ -1,7 +1,7 @@
 """The whole state of a quest, with the agent's reducer on top of those of the other features."""
 
 from ds_jupyter.agent import reserve
-from ds_jupyter.agent.state import client, conversation, stalls, steering
+from ds_jupyter.agent.state import client, conversation, naming, stalls, steering
 from ds_jupyter.agent.state.events import Decided, MailQueued, Parked, ToolReturned
 from ds_jupyter.agent.state.parts import Decision
 from ds_jupyter.agent.state.quest import State
@@ -21,6 +21,7 @@ class QuestState(State):
         # These go by the other features' state as it was before the event.
         if steering.clock_runs(self):
             self.usage.seconds += max(entry.at - self.at, 0)
+        naming.apply(self, entry)
         steering.apply_steering(self, entry)
         steering.apply_mail(self, entry)
         stalls.apply(self, entry)

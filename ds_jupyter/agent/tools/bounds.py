@@ -10,7 +10,7 @@ from ds_jupyter.errors import DsError
 from ds_jupyter.experiments import names
 from ds_jupyter.jobs.environment import Environment
 from ds_jupyter.workspace import workspaces
-from ds_jupyter.workspace.hidden import check_not_hidden
+from ds_jupyter.workspace.hidden import check_not_closed, check_not_hidden
 from ds_jupyter.workspace.workspaces import Workspace
 
 
@@ -27,6 +27,7 @@ def _in_project(workspace: Workspace, path: str) -> tuple[Path, str | None]:
     """A path as a command in the workspace would take it, and its name in the project if it has one."""
     if "\0" in path:
         raise DsError("A path cannot hold a NUL character.")
+    path = os.path.expanduser(path) if path.startswith("~/") else path
     named, quest = Path(os.path.normpath(workspace.project.folder / path)), workspace.store.folder.root.resolve()
     root = next((top for top in (workspace.tree.resolve(), workspace.project.root) if named.is_relative_to(top)), None)
     if root is None or (named.is_relative_to(quest) and not root.is_relative_to(quest)):
@@ -58,9 +59,11 @@ def _follow(workspace: Workspace, named: Path, inner: str | None) -> Path:
             break
         named, inner = _in_project(workspace, str(link.parent / link.readlink() / named.relative_to(link)))
     real = Path(os.path.realpath(named))
-    if not any(real.is_relative_to(area.resolve()) for area in (store.folder.root, python.parent.parent)):
+    if not real.is_relative_to(store.folder.root.resolve()):
         check_not_hidden(store, real, named.name)
-        raise DsError(f"{named.name} is outside the project. Use bash_exec if you need to look there.")
+        check_not_closed(workspace, real)
+        if not real.is_relative_to(python.parent.parent.resolve()):
+            raise DsError(f"{named.name} is outside the project. Use bash_exec if you need to look there.")
     return real
 
 

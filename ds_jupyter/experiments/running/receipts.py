@@ -32,6 +32,7 @@ from ds_jupyter.jobs.progress.model import Progress
 from ds_jupyter.jobs.status import describe, outcome
 from ds_jupyter.jobs.supervisor import NOT_STARTED
 from ds_jupyter.workspace import hashing, staging, workspaces
+from ds_jupyter.workspace.isolation import closed_home
 from ds_jupyter.workspace.isolation.outputs import Outputs, distinct, is_within
 from ds_jupyter.workspace.isolation.plan import Observed
 
@@ -199,6 +200,8 @@ def _problem(folder: JobFolder, ending: JobEnded, who: str, progress: Progress |
     last = next((line for line in lines if line and not line.startswith("__DS_")), "")
     if last.startswith(NOT_STARTED) and ending.exit_code == 127:
         return f"{who} could not start: {shorten(last.removeprefix(NOT_STARTED), 1000)}", "environment"
+    if last.startswith(closed_home.NOTICE) and ending.status == "failed" and not ending.stop_reason:
+        return f"{who} ended as {outcome(ending)}. {shorten(last, 1000).rstrip('.')}", "environment"
     cell = progress.desc if progress and progress.unit == "cells" else None
     where = f" in {cell}" if cell and cell not in last else ""
     problem = f"{who} ended as {outcome(ending)}{where}" + (

@@ -4,7 +4,8 @@ import os
 import shutil
 from functools import cache
 
-from ds_jupyter.workspace.isolation.base import Isolation
+from ds_jupyter.workspace.isolation import closed_home
+from ds_jupyter.workspace.isolation.base import Isolation, linked
 from ds_jupyter.workspace.isolation.names import inside
 from ds_jupyter.workspace.isolation.plan import Plan, names_in
 
@@ -55,6 +56,7 @@ def _sandbox(plan: Plan, rules: dict[str, list[str]], view: Isolation) -> list[s
     line += ["--tmpfs", "/run", "--bind", *rules["tmp"], "/tmp"]
     line += _same("--ro-bind-try", _under_tmp([os.path.realpath("/etc/resolv.conf"), *rules["needed"]]))
     line += [word for path in layers if inside(path, "/tmp") and _is_there(path, rules, []) for word in layers[path]]
+    line += closed_home.mounts(rules, view.external)
     # A closed folder that holds something needed is emptied first, and that is then put back.
     emptied = _outermost([path for path in rules["closed"] if any(inside(p, path) for p in rules["needed"])])
     line += [word for path in emptied if os.path.isdir(path) for word in ("--tmpfs", path)]
@@ -66,11 +68,17 @@ def _sandbox(plan: Plan, rules: dict[str, list[str]], view: Isolation) -> list[s
     for folder in rules["caches"]:
         line += _same("--bind", [folder]) if folder in view.caches else _additions_only(folder, 2)
     closed = (path for path in rules["closed"] if not any(inside(path, top) for top in emptied))
+    shown = [*rules["opened"], *linked(plan).values()]
     for path in _outermost([path for path in (*closed, *rules["secret"]) if not inside(plan.project, path)]):
         # In the project, the view has left it out already.
         is_shown = not inside(path, plan.project) or any(inside(path, place) for place in plan.exposed)
-        line += cover(path, path) if is_shown and os.path.exists(path) and _is_there(path, rules, emptied) else []
-    return line
+        if any(inside(path, home) for home in rules["home"]):
+            is_shown &= any(inside(path, place) or inside(place, path) for place in shown)
+            is_shown &= not any(inside(path, top) for top in emptied) or any(inside(path, p) for p in rules["needed"])
+        else:
+            is_shown &= _is_there(path, rules, emptied)
+        line += cover(path, path) if is_shown and os.path.exists(path) else []
+    return [*line, *closed_home.last_mounts(rules, view.external)]
 
 
 def _is_there(path: str, rules: dict[str, list[str]], emptied: list[str]) -> bool:

@@ -10,7 +10,7 @@ import stat
 from contextlib import suppress
 from itertools import filterfalse
 
-from ds_jupyter.workspace.isolation import linux, refusals, temporary
+from ds_jupyter.workspace.isolation import closed_home, linux, refusals, temporary
 from ds_jupyter.workspace.isolation.layer import ExternalLayer, Layer, clear_way, remove
 from ds_jupyter.workspace.isolation.names import inside, inside_any, is_external
 from ds_jupyter.workspace.isolation.plan import Plan, names_in
@@ -49,7 +49,7 @@ class Outside:
         aside = temporary.make(plan, None) if wanted and plan.sandbox is not None else None
         for number, place in enumerate(sorted({*wanted, *likely} - {"/"}, key=len)):
             if self._needs_layer(place, is_wanted=place in wanted):
-                self._mount(place, str(number), aside)
+                self._mount(place, str(number), aside, wanted)
         for path in self._absent:
             self._change(path, None)
         for path, file in handed.items():
@@ -86,13 +86,15 @@ class Outside:
             place = os.path.dirname(place)
         return False
 
-    def _mount(self, place: str, name: str, aside: str | None) -> None:
+    def _mount(self, place: str, name: str, aside: str | None, wanted: set[str]) -> None:
         """Where that fails the folder stays read-only."""
         upper = os.path.join(self._stage, name)
         work = f"{upper}.work"
         point = os.path.join(aside, name) if aside else work
         for folder in {upper, work, point}:
             os.makedirs(folder, exist_ok=True)
+        for path in closed_home.closed_in(place, self._plan.sandbox, wanted) if self._plan.sandbox else ():
+            linux.white_out(clear_way(upper, os.path.relpath(path, place)))
         handles = [linux.handle(folder) for folder in (place, upper, work)]
         try:
             shutil.copymode(place, upper)

@@ -32,7 +32,7 @@ def unhidden(path: str) -> str:
 
 def in_log(log: str, plan: Plan, errors: tuple[str, ...]) -> str | None:
     """The first path that is named with one of these errors, and that the user could have written."""
-    text = _ends(log)
+    text = ends(log)
     # The last is how torch.save says it.
     for line in (line for line in text.splitlines() if any(sign in line for sign in (*errors, " cannot be opened"))):
         error = "|".join(errors)
@@ -50,7 +50,7 @@ def in_log(log: str, plan: Plan, errors: tuple[str, ...]) -> str | None:
     return None
 
 
-def _ends(log: str) -> str:
+def ends(log: str) -> str:
     with suppress(OSError), open(log, "rb") as file:
         start = file.read(_END_BYTES)
         file.seek(max(len(start), os.fstat(file.fileno()).st_size - _END_BYTES))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 
 from ds_jupyter.jobs.folder import JobFolder, write_note
-from ds_jupyter.workspace.isolation import bubblewrap, opened, refusals, temporary, watching
+from ds_jupyter.workspace.isolation import bubblewrap, closed_home, opened, refusals, temporary, watching
 from ds_jupyter.workspace.isolation.base import Isolation
 from ds_jupyter.workspace.isolation.layer import Layer, clear_way, is_direct, remove
 from ds_jupyter.workspace.isolation.names import inside, is_external
@@ -43,6 +43,9 @@ class View:
 
     def __init__(self, folder: JobFolder, plan: "dict[str, Any]") -> None:
         self._folder, self._plan = folder, Plan(**plan)
+        if self._plan.sandbox:
+            # An earlier release may have put the job in Slurm's queue.
+            self._plan.sandbox = closed_home.ALL_OPEN | self._plan.sandbox
         self._launched_in = os.getcwd()
 
     def enter(self, argv: list[str], variables: dict[str, str]) -> tuple[list[str], str]:
@@ -99,6 +102,8 @@ class View:
                 plan.project = now.removesuffix(way) if now.endswith(way) else plan.project
         plan.stage = os.path.normpath(os.path.join(now, os.path.relpath(plan.stage, self._launched_in)))
         observed.problem = isolation.leave()
+        if plan.sandbox and plan.sandbox["home"]:
+            closed_home.explain(log := str(self._folder.log), refusals.ends(log), plan, plan.sandbox)
         written: dict[str, Layer] = {}
         deleted = {path for path in missing if self._existed(path)}
         for layer in isolation.layers:
