@@ -65,7 +65,7 @@ class Settings(Document):
     )
     sandbox_writable: list[str] = Field(default=[], description="More folders that they may write")
     sandbox_hidden: list[str] = Field(default=[], description="More paths that they may not read")
-    sandbox_readable: list[str] = Field(default=[], description="Hidden paths of your home folder that they may read")
+    sandbox_readable: list[str] = Field(default=[], description="More paths of your home folder that they may read")
     isolation: Literal["auto", "overlay", "tree"] = Field(
         default="auto", description="How a run gets its private view of the project: auto, overlay or tree"
     )

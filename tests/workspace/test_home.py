@@ -105,9 +105,7 @@ def test_links_are_followed_and_uncover_nothing_hidden(user, project, quest, iso
     (project / "keys").symlink_to(user / ".ssh")
     (project / "big").symlink_to(user / "data/big")
     (user / "data/big").write_text("7" * (2 << 20))
-    # A private tree mounts linked folders anew, whole.
-    hidden = ["study/b.csv", "keys/id"] if isolation == "overlay" else []
-    names = [f"work/{project.name}/{name}" for name in ("study/a.csv", "big", *hidden)]
+    names = [f"work/{project.name}/{name}" for name in ("study/a.csv", "big", "study/b.csv", "keys/id")]
     assert seen(quest, [*names, "short/a.csv", "short/b.csv", "Documents/diary.txt"]) == [*names[:2], "short/a.csv"]
     assert quest.tool("read_file", {"path": "study/a.csv"}) == "7"
 

@@ -90,6 +90,16 @@ def cover(place: str, original: str) -> list[str]:
     return ["--tmpfs", place] if os.path.isdir(original) else ["--dev-bind", os.devnull, place]
 
 
+def cover_behind(place: str, real: str, plan: Plan) -> list[str]:
+    """For a second mount of `real`: hide there what the sandbox hides at its own path."""
+    rules = plan.sandbox or {}
+    closed = [p for p in rules["closed"] if not any(inside(real, n) and inside(n, p) for n in rules["needed"])]
+    hidden = _outermost([p for p in (*closed, *rules["secret"]) if not inside(plan.project, p) and os.path.exists(p)])
+    if any(inside(real, path) for path in hidden):
+        return cover(place, real)
+    return [word for path in hidden if inside(path, real) for word in cover(place + path.removeprefix(real), path)]
+
+
 def _additions_only(folder: str, depth: int) -> list[str]:
     """With no overlay: what is mounted can be neither deleted nor renamed, and from this depth on it is read-only."""
     line = ["--bind", folder, folder]

@@ -148,6 +148,8 @@ class Tree:
         for path in plan.closed:
             if plan.sources(path) and os.path.exists(real := os.path.join(plan.project, path)):
                 self.last_mounts += bubblewrap.cover(os.path.join(self._originals, path), real)
+        for path, real in linked(plan).items() if plan.sandbox else ():
+            self.last_mounts += bubblewrap.cover_behind(os.path.join(self._originals, path), real, plan)
 
     def _neighbours(self) -> dict[str, str]:
         """For paths such as ../data: the folders above the tree, the nearer first, with those that they stand for."""
