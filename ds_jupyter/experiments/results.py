@@ -196,8 +196,14 @@ def difference_text(comparison: Comparison) -> str:
     return f"{text} (95% interval {' to '.join(ends)})" if ends else text
 
 
+def both(comparison: Comparison) -> tuple[str, str]:
+    """Its two sides, with enough digits to differ."""
+    shown = [(figure(comparison.value, digits=n), figure(comparison.baseline, digits=n)) for n in range(4, 11)]
+    return next((pair for pair in shown if pair[0] != pair[1]), shown[0])
+
+
 def comparison_text(comparison: Comparison) -> str:
-    values = f"{figure(comparison.value)} against {figure(comparison.baseline)}"
+    values = " against ".join(both(comparison))
     return f"{comparison.metric} {values}, a difference of {difference_text(comparison)}"
 
 

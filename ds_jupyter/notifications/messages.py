@@ -9,7 +9,7 @@ from ds_jupyter.agent.state.thread import message_of
 from ds_jupyter.claims import knowledge
 from ds_jupyter.core import secrets
 from ds_jupyter.core.text import decode_text, shorten
-from ds_jupyter.experiments import names
+from ds_jupyter.experiments import names, results
 from ds_jupyter.experiments.events import Judged
 from ds_jupyter.jobs.events import JobEnded
 from ds_jupyter.journal.chain import Entry
@@ -117,13 +117,13 @@ def _verdict(state: State, event: Judged, connector: Connector) -> _Content | No
     if item := knowledge.tested_by(state, record):
         return "milestone", f"{item.tag}: {item.text}" + (f"\n{item.basis}" if profile.is_detailed else "")
     if held := judgement.held_out:
-        figures = say("{} {:.4g} against {:.4g}", held.metric, held.value, held.baseline)
+        figures = say("{} {} against {}", held.metric, *results.both(held))
         return "milestone", say("On held-out data, {} has {}.", trial.id, figures)
     is_win = (judgement.verdict, trial.kind) == ("better", "experiment")
     if not (profile.is_detailed or trial.author == "user" or is_win) or not event.summary:
         return None
     found = judgement.comparison
-    figures = ": " + say("{} {:.4g} against {:.4g}", found.metric, found.value, found.baseline) if found else ""
+    figures = ": " + say("{} {} against {}", found.metric, *results.both(found)) if found else ""
     reason = f" {judgement.reason}" if profile.is_detailed else ""
     # The runtime's own takeaway is in English. It stays, since it has the caveats.
     lead = wording.CHINESE_VERDICTS.get(judgement.verdict or "", "") if connector.language == "zh" else ""

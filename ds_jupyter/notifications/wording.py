@@ -39,7 +39,7 @@ CHINESE = {
     "The baseline failed. {}": "基线运行失败。{}",
     "The {0} {1} failed. {2}": "{1}（{0}）运行失败。{2}",
     "The baseline is measured: {} is {:.4g}.": "基线已测得：{} 为 {:.4g}。",
-    "{} {:.4g} against {:.4g}": "{} 为 {:.4g}，对照为 {:.4g}",
+    "{} {} against {}": "{} 为 {}，对照为 {}",
     "On held-out data, {} has {}.": "在留出数据上，{} 的 {}。",
     "Your job has finished: {}": "你的作业已完成：{}",
     "A job failed: {}": "作业失败：{}",

@@ -75,7 +75,7 @@ def _figures(result: Result, other: str) -> list[tuple[str, str]]:
         return [(each.name, wording.estimate_text(each)) for each in wording.headline(result.estimates)[:MAX_ESTIMATES]]
     if not (main := result.comparison):
         return [(name, figure(value)) for name, value in result.metrics.items()]
-    items = [(main.metric, figure(main.value)), (other.split()[-1].title(), figure(main.baseline))]
+    items = list(zip((main.metric, other.split()[-1].title()), results.both(main), strict=True))
     items.append(("Difference", results.difference_text(main)))
     if result.against_baseline and result.against_baseline != main and result.kind != "slice":
         items.append(("In all, against the baseline", results.difference_text(result.against_baseline)))

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ds_jupyter.experiments.records import Comparison, Judgement, Pair
+from ds_jupyter.experiments.results import comparison_text
 from ds_jupyter.experiments.scale import anchored
 from tests.experiments import tasks
 from tests.support.scores import experiment
@@ -43,3 +44,9 @@ def test_times_are_ranked_alike_whatever_the_load_was(project, quest, tmp_path):
     assert [each.metrics["seconds"] for each in (fast, slow, back)] == pytest.approx([0.5, 1.5, 1], rel=0.01)
     assert (slow.leader, back.verdict, back.evaluation_summary.baseline_relation) == (False, "worse", "better")
     assert "{{fast seconds}} = 0.5" in quest.tool("preview_report") and quest.verify() == []
+
+
+@pytest.mark.parametrize(("value", "shown"), [(2.7, "2.7 against 2.636"), (2.635983, "2.635983 against 2.635977")])
+def test_two_sides_are_shown_with_enough_digits_to_differ(value, shown):
+    figures = {"value": value, "baseline": 2.635977, "difference": value - 2.635977, "interval": None}
+    assert shown in comparison_text(Comparison(metric="m", direction="max", phase="screen", pairs=[], **figures))

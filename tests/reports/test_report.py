@@ -80,7 +80,7 @@ def test_what_is_typed_in_is_found_and_what_has_a_source_is_not(studied, draft):
         "As Auth et al. found.": "citation Auth et al.",
         'So "n squared … the first n odd numbers" [@S1].': "is not in S1",
         "{{C2 ratio %}}": "is no fraction",
-        "{{C2 rk4_error max}}": "max is over seeds",
+        "{{C1 rk4_error max}}": "max is over seeds",
         "{{C2 rk4_error t=7}}": "did not measure rk4_error at t = 7",
         "{{figure curve C2 x=t y=rk4_error labels=a,b}}": "labels needs a name for each",
     }

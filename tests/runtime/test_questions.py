@@ -103,7 +103,9 @@ def test_an_improvement_ends_with_its_recommendation_and_needs_no_decision(climb
         director=True,
     )
     assert (run.finish(), run.store.state.failures, model.asked_aside) == ("completed", [], [])
-    assert all(part in model.told(2) for part in ("parts = 2", "big-confirmed (from big): better", "# Stage: write"))
+    assert all(
+        part in model.told(2) for part in ("parts = 2", "simple-confirmed (from simple): better", "Stage: write")
+    )
     assert "From the receipts: Recommended by the agent: simple, with score 3 against 1" in run.quest.info().reason
     assert kinds(run).count("confirmation") == 1 and "simple" in (run.quest.path / "reports/report.md").read_text()
     assert run.quest.apply() == ["parts/simple.py"]

@@ -43,9 +43,10 @@ def _terms(contract: Contract) -> list[str]:
     rules = [each.text for each in contract.requirements] + ([f"`{contract.check}` passes"] if contract.check else [])
     return [
         f"Contract v{contract.version}: {metrics}; split: {contract.split}; command: {contract.command}",
+        "It is declared deterministic, so one run decides." if contract.deterministic else "",
         "Runs are reseeded: seeds in the code vary with the run, so leave them." if contract.reseed else "",
-        f"Held out, and hidden from jobs: {', '.join(contract.held_out_files)}. `complete_quest` scores the leader "
-        "on it, once, and the report then shows that."
+        f"Held out, and hidden from jobs: {', '.join(contract.held_out_files)}. `assess_report` or `complete_quest` "
+        "first scores the recommended result on it, once, and the report then shows that."
         if contract.held_out
         else "",
         f"Required of a leader: {', '.join(rules)}" if rules else "",
