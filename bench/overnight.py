@@ -54,7 +54,7 @@ def wakings() -> list[list[str]]:
             return next_request(start, seen)
 
         for number in range(WAKINGS):
-            held = f"until [ -e {project}/go-{number} ]; do sleep 0.01; done; date +%s.%N"
+            held = f"until [ -e {project.parent}/go-{number} ]; do sleep 0.01; done; date +%s.%N"
             model.script(does(call("bash_exec", command=held), WAIT), does(WAIT), "It has ended.")
             if is_cold := number % 4 == 0:
                 processes.end(processes.workers())
@@ -63,7 +63,7 @@ def wakings() -> list[list[str]]:
             mails.append(send("How is it going?"))
             time.sleep(random.uniform(0.3, 0.6))
             seen = len(model.times)
-            (project / f"go-{number}").touch()
+            (project.parent / f"go-{number}").touch()
             until(lambda seen=seen: len(model.times) > seen and not quest.store.state.talk.owed)
             ends.append(next_request(float(quest.jobs()[-1].logs()[0]["line"]), seen))
     measured = [("Job end", ends), ("Mail while parked", mails), ("Mail while idle", idles)]

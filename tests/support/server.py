@@ -1,6 +1,7 @@
 """A real Jupyter server on loopback, as a process of its own."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -63,7 +64,9 @@ class Server:
                 raise
         finally:
             self._process.kill()
-            print(self.log.read_text()[-4000:])
+            # For a failed test's report. A benchmark's tables would be lost in it.
+            if "PYTEST_CURRENT_TEST" in os.environ:
+                print(self.log.read_text()[-4000:])
 
     @property
     def credentials(self):
