@@ -147,6 +147,16 @@ def test_wall_seconds_is_measured_by_the_runtime_with_one_run_at_a_time(project,
     assert quest.verify() == []
 
 
+@pytest.mark.needs("namespaces")
+@pytest.mark.parametrize("later", ["true", "echo again >> ../mark"])
+def test_a_killed_run_finds_its_notes_outside_the_project_but_no_checkpoint(project, quest, base, later):
+    first = "echo began > ../mark; seq 1000 > ../checkpoint; kill -9 $$"
+    command = f"if [ -e ../mark ]; then {later}; else {first}; fi; [ ! -e ../checkpoint ] && python train.py"
+    result = experiment(quest, "once", command, seeds=2)
+    assert (len(result.comparison.pairs), (project.parent / "mark").exists()) == (2, False)
+    assert all("ended from outside" in reason for reason in result.set_aside_because)
+
+
 def test_a_killed_run_is_made_again_a_bounded_number_of_times_and_a_crash_is_not(project, quest, base, shared):
     once = experiment(quest, "once", f"mkdir '{shared}/mark' 2>/dev/null && kill -9 $$; python train.py", seeds=1)
     assert once.metrics and "ended from outside" in once.set_aside_because[0]

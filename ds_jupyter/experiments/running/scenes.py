@@ -23,6 +23,7 @@ from ds_jupyter.workspace.staging import Scene
 
 # Smaller files are copied for an evaluator, so that one that rewrites them cannot alter the run's record.
 _COPY_LIMIT = 1 << 24
+_NOTE_LIMIT = 256
 _TEST = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.\w+$|conftest\.py$)")
 
 
@@ -86,8 +87,25 @@ def of_run(store: Store, run: Run, also_without: Iterable[str] = ()) -> Scene:
     scene = _scene(store, run, snapshot, outputs)
     emptied = [path for event in state.trials[run.trial].redone for path in event.emptied_paths]
     return replace(
-        scene, project=workspaces.project_of(store, trial), outputs=[*outputs.written, *emptied, *also_without]
+        scene,
+        project=workspaces.project_of(store, trial),
+        outputs=[*outputs.written, *emptied, *also_without],
+        give=lambda given: _hand_over_notes(store, run, given),
     )
+
+
+def _hand_over_notes(store: Store, run: Run, given: Path) -> None:
+    """A run that was cut off finds the notes that it left outside the project, as it would on a cluster's requeue.
+
+    It gets nothing larger, since a checkpoint may be torn and would shorten its time.
+    """
+    receipts = store.state.trials[run.trial].all_receipts
+    for attempt in range(1, run.attempt):
+        earlier = receipts.get(run.model_copy(update={"attempt": attempt}).job)
+        if earlier and earlier.interrupted:
+            files = JobFolder(store.folder.root / earlier.folder).files
+            outside = filter(is_external, files_in(files))
+            hand_over(files, [path for path in outside if (files / path).stat().st_size <= _NOTE_LIMIT], given)
 
 
 def _scene(store: Store, run: Run, snapshot: Snapshot, outputs: Outputs) -> Scene:

@@ -58,7 +58,8 @@ class View:
             if is_direct(plan.tree, path):
                 remove(os.path.join(plan.tree, path))
         given = Layer(plan.given)
-        for path in (path for path in given.changes()[0] if not is_external(path)):
+        self._handed = set(filter(is_external, handed := given.changes()[0]))
+        for path in (path for path in handed if path not in self._handed):
             remove(place := clear_way(plan.tree, path))
             os.rename(given.place(path), place)
         os.makedirs(os.path.join(plan.tree, plan.subfolder), exist_ok=True)
@@ -117,7 +118,7 @@ class View:
         observed.wrote = distinct(p for p in (*outermost, *deleted) if not is_within(p, set(plan.tools)))
         now_outputs = Outputs(observed.wrote, plan.inputs)
         before = {*(path for layer in isolation.layers for path in layer.before), *plan.present(now_outputs)}
-        observed.found = distinct(path for path in before if path in now_outputs and self._existed(path))
+        observed.found = distinct(path for path in before - self._handed if path in now_outputs and self._existed(path))
         self._pin()
         self._keep(written, deleted)
         write_note(self._folder.view, **observed.as_dict())
