@@ -27,6 +27,8 @@ IDLE_SECONDS = 15
 
 def the_tour_runs(hub: Hub, window: BrowserContext) -> None:
     shutil.copy(ROOT / "notebooks/tour.ipynb", hub.root)
+    # A home folder is a project only with this mark.
+    (hub.root / ".dsroot").touch()
     lab = Lab(hub.server(), window, name="tour.ipynb")
     lab.open()
     lab.run_all()
