@@ -102,7 +102,7 @@ class Assessment(Record):
     @property
     def text(self) -> str:
         what = "paper" if self.paper else "report"
-        did = f"accepts the {what} (a review approves no claim)" if self.outcome == "accept" else "asks for a revision"
+        did = f"accepts the {what}, which approves no claim" if self.outcome == "accept" else "asks for a revision"
         remarks = (f"- {f'“{each.quote}”: ' if each.quote else ''}{each.problem}" for each in self.remarks)
         return "\n".join([f"The reviewer {did}. {self.reason}", *remarks])
 

@@ -92,7 +92,8 @@ def test_it_goes_on_after_its_worker_and_a_run_are_killed_and_stops_when_told(tu
     outcomes = ["running", "scored", "scored", "running"]
     until(lambda: tuned.info() and [each["outcome"] for each in sweep.settings()] == outcomes)
     assert "Best so far" in card(sweep) and "2 of 5" in card(sweep)
-    assert [receipt.run.setting for receipt in sweep.result().set_aside if receipt.interrupted] == [3]
+    # A run that the worker was just starting is lost with it, and is made again too.
+    assert [receipt.run.setting for receipt in sweep.result().set_aside if receipt.signal == "SIGKILL"] == [3]
     assert sweep.kill().verdict == "failed" and "not tested, is g=2" in sweep.result().reason
     assert not tuned.store.state.active_jobs and "gain" not in tuned.store.state.trials
     assert Quest.open().verify() == []
