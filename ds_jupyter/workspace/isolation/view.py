@@ -43,9 +43,6 @@ class View:
 
     def __init__(self, folder: JobFolder, plan: "dict[str, Any]") -> None:
         self._folder, self._plan = folder, Plan(**plan)
-        if self._plan.sandbox:
-            # An earlier release may have put the job in Slurm's queue.
-            self._plan.sandbox = closed_home.ALL_OPEN | self._plan.sandbox
         self._launched_in = os.getcwd()
 
     def enter(self, argv: list[str], variables: dict[str, str]) -> tuple[list[str], str]:
