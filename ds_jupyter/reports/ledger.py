@@ -32,9 +32,7 @@ _FEW_POINTS = 100
 
 def _source_of(content: bytes) -> str:
     notebook = cells.parse(content)
-    return (
-        "\n".join(cell.source for cell in notebook.cells if cell.kind == "code") if notebook else decode_text(content)
-    )
+    return notebook.code if notebook else decode_text(content)
 
 
 class Ledger:
@@ -151,8 +149,11 @@ class Ledger:
 
 
 def with_caution(store: Store, text: str) -> str:
+    return cautioned(text, unsourced(store, text))
+
+
+def cautioned(text: str, invented: Sequence[str]) -> str:
     """The caution comes first, since a chat gets only the start of a long text."""
-    invented = unsourced(store, text)
     return f"(No run measured these figures: {', '.join(invented)}.)\n\n{text}" if invented else text
 
 

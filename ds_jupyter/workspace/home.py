@@ -19,7 +19,6 @@ from ds_jupyter.jobs.folder import JobFolder, read_note
 from ds_jupyter.journal.replay_policy import is_foreign
 from ds_jupyter.workspace import mentions, sandbox, workspaces
 from ds_jupyter.workspace.git import Repository
-from ds_jupyter.workspace.isolation import closed_home
 from ds_jupyter.workspace.isolation.names import Names, inside, inside_any, is_external
 from ds_jupyter.workspace.isolation.plan import names_in
 from ds_jupyter.workspace.mentions import Mention
@@ -45,7 +44,7 @@ def rules(
     home, settings = os.path.realpath(Path.home()), load_settings()
     chosen = (os.path.realpath(os.path.expanduser(n)) for n in (*settings.sandbox_readable, *settings.sandbox_writable))
     if home in ("/", "/tmp") or not os.path.isdir(home) or inside_any([str(project.root), *chosen])(home):
-        return dict(closed_home.ALL_OPEN)
+        return {"home": [], "opened": [], "links": []}
     writable = [store.folder.root, *sandbox.model_caches(environment.variables).values(), *settings.sandbox_writable]
     is_agents = inside_any(os.path.realpath(os.path.expanduser(str(path))) for path in writable)
     root = str(project.root)

@@ -54,6 +54,6 @@ def is_searched(path: str) -> bool:
 def in_file(path: str, content: bytes) -> set[Mention]:
     if path.endswith(kinds.NOTEBOOK):
         notebook = cells.parse(content)
-        return in_code("\n".join(cell.source for cell in notebook.cells if cell.kind == "code")) if notebook else set()
+        return in_code(notebook.code) if notebook else set()
     text = decode_text(content)
     return in_text("\n".join(_JSON_PATH.findall(text))) if path.endswith(".json") else in_code(text)

@@ -63,8 +63,7 @@ def interact(
         context.store.append(context.question(message, options or [], blocking=False))
         return "Asked. Carry on; an answer will come as a message."
     invented = ledger.unsourced(context.store, message) if kind == "milestone" else []
-    text = ledger.with_caution(context.store, message) if invented else message
-    context.store.append(Posted(role="agent", kind=kind, text=text))
+    context.store.append(Posted(role="agent", kind=kind, text=ledger.cautioned(message, invented)))
     return f"Sent, with a note that no run measured {', '.join(invented)}." if invented else "Sent."
 
 

@@ -302,8 +302,9 @@ def _after_probe(store: Store, record: TrialRecord, case: Case, probe: Receipt) 
 
 def explanation(store: Store, record: TrialRecord, case: Case) -> str:
     """What the runs' views and packages add to a verdict's reason."""
-    own = [receipt for receipt in _compared(case) if receipt.run.side == record.id]
-    theirs = [receipt for receipt in _compared(case) if receipt.run.side != record.id]
+    compared = _compared(case)
+    own = [receipt for receipt in compared if receipt.run.side == record.id]
+    theirs = [receipt for receipt in compared if receipt.run.side != record.id]
     with suppress(DsError):
         if differing := packages.of_one_side(store, own, theirs):
             return f" Packages are part of the change: {listed(differing)}.{_hint(store, record, case)}"

@@ -75,15 +75,11 @@ def finding(state: State, record: TrialRecord, step: TrialRecord) -> str:
     )
 
 
-def merged_into(state: State, record: TrialRecord) -> dict[str, str]:
-    """The experiments whose changes a step of the result took in, each with that step."""
-    ideas = (state.ideas[step.id] for step in steps_of(state, record) if step.id in state.ideas)
-    return {id: idea.id for idea in ideas for id in idea.combines}
-
-
 def in_short(state: State, record: TrialRecord) -> str:
     steps, tried = steps_of(state, record), [r for r in experiments(state) if not r.active]
-    others = [each for each in tried if each.id not in {*(step.id for step in steps), *merged_into(state, record)}]
+    parts_of_it = {step.id for step in steps}
+    parts_of_it |= {id for step in steps if step.id in state.ideas for id in state.ideas[step.id].combines}
+    others = [each for each in tried if each.id not in parts_of_it]
     were = count(len(others), "other change was", "other changes were")
     rest = f"Outside this result, {were} tried" if others else ""
     if len(steps) < 2:

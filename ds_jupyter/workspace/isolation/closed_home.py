@@ -9,7 +9,6 @@ from ds_jupyter.workspace.isolation.names import inside, inside_any
 from ds_jupyter.workspace.isolation.plan import Plan, names_in
 
 Rules = dict[str, list[str]]
-ALL_OPEN: Rules = {"home": [], "opened": [], "links": []}
 NOTICE = "The sandbox has closed "
 _MISSING = re.compile(r"No such file|not found|not exist|n't exist|NotFound|(?:annot|an't|ot|nable to) (?:open|find)")
 _PATH = r"(?:~|\.\.)?/"

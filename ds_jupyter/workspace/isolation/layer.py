@@ -87,6 +87,12 @@ class ExternalLayer(Layer):
         return ((self._names.of(path), found) for path, found in super()._walk())
 
 
+def handed_outside(plan: Plan) -> dict[str, str]:
+    """The files that a job is given for paths outside the project, by those paths. The view has taken the others."""
+    given = Layer(plan.given)
+    return {plan.names.path(name): given.place(name) for name in given.changes()[0]}
+
+
 def _stamp(found: os.stat_result) -> Stamp:
     return found.st_mode, found.st_ino, found.st_size, found.st_mtime_ns
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from itertools import filterfalse
 
 from ds_jupyter.workspace.isolation import closed_home, linux, refusals, temporary
-from ds_jupyter.workspace.isolation.layer import ExternalLayer, Layer, clear_way, remove
+from ds_jupyter.workspace.isolation.layer import ExternalLayer, Layer, clear_way, handed_outside, remove
 from ds_jupyter.workspace.isolation.names import inside, inside_any, is_external
 from ds_jupyter.workspace.isolation.plan import Plan, names_in
 
@@ -40,8 +40,7 @@ class Outside:
         self._own = own
         self._open = [path for path in plan.open or () if not any(inside(path, gone) for gone in self._absent)]
         self._points = linux.mounts()
-        given = Layer(plan.given)
-        handed = {plan.names.path(name): given.place(name) for name in given.changes()[0]}
+        handed = handed_outside(plan)
         outputs = [plan.names.path(name) for name in plan.outputs if is_external(name)]
         wanted = {nearest_folder(os.path.dirname(path)) for path in (*outputs, *self._absent, *handed)}
         likely = self._likely(variables) if plan.open is not None else set()

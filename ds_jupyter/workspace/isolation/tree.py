@@ -15,7 +15,7 @@ from ds_jupyter.workspace import kinds
 from ds_jupyter.workspace.isolation import bubblewrap, linux, refusals
 from ds_jupyter.workspace.isolation.base import linked
 from ds_jupyter.workspace.isolation.copies import Copier
-from ds_jupyter.workspace.isolation.layer import ExternalLayer, Layer, clear_way, is_direct, remove
+from ds_jupyter.workspace.isolation.layer import ExternalLayer, Layer, clear_way, handed_outside, is_direct, remove
 from ds_jupyter.workspace.isolation.links import Linker
 from ds_jupyter.workspace.isolation.names import inside, is_external
 from ds_jupyter.workspace.isolation.outputs import is_within, overlaps
@@ -24,7 +24,6 @@ from ds_jupyter.workspace.isolation.plan import Plan, names_in
 MAX_NEIGHBOURS = 1000
 # A folder of data with more entries than this is worth keeping as one link.
 MAX_LINKS = 1000
-_LOG = "/proc/self/fd/1"
 
 
 class Tree:
@@ -160,9 +159,9 @@ class Tree:
         return found
 
     def _lay_out_around(self, neighbours: dict[str, str]) -> None:
-        plan, given = self._plan, Layer(self._plan.given)
+        plan = self._plan
         absent = {plan.names.path(name) for name in self._absent if is_external(name)}
-        handed = {plan.names.path(name): given.place(name) for name in given.changes()[0]}
+        handed = handed_outside(plan)
         for copy, real in neighbours.items():
             for path in [path for path in handed if inside(path, real)]:
                 os.rename(handed.pop(path), clear_way(copy, os.path.relpath(path, real)))
@@ -189,7 +188,7 @@ class Tree:
             same = (os.path.join(plan.project, path) for path in self.layers[0].files if not self._differs(path))
             data = (os.path.join(plan.project, path) for path in plan.shared - self._absent)
             readable = [*same, *data, *plan.own.values(), *plan.exposed]
-            linux.landlock(self._sources(), readable, [plan.stage, *plan.writable, _LOG], plan.open or ["/"])
+            linux.landlock(self._sources(), readable, [plan.stage, *plan.writable], plan.open or ["/"])
 
     def tend(self) -> None:
         """A tree needs no care."""

@@ -40,6 +40,10 @@ class Notebook:
         return [cell for cell in self.cells if not cell.is_incidental]
 
     @property
+    def code(self) -> str:
+        return "\n".join(cell.source for cell in self.cells if cell.kind == "code")
+
+    @property
     def language(self) -> str:
         return self._about("kernelspec", "language") or self._about("language_info", "name") or "python"
 
